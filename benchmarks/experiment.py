@@ -11,6 +11,7 @@ from typing import Any
 from ..algorithms import core
 from ..algorithms.core import ActorCritic, Settings, Task, kernels
 from ..registry import Entry, InputError
+from . import tasks
 from .agents import implementation, make_agent
 from .fingerprints import fingerprint, own_sources, versions
 from .footprint import footprint
@@ -107,7 +108,7 @@ class Registered(Experiment):
         }
 
     def _version(self) -> str:
-        """Of the core, and of the class and its parents with what they import of their own."""
+        """Of the core, the built-in tasks, and the class and its parents with their imports."""
         names = dict.fromkeys(base.__module__ for base in self.code.__mro__[:-1])
         plugins = [UserFile.opened[name].version for name in names if name in UserFile.opened]
         modules = [sys.modules[x] for x in names if x in sys.modules and x not in UserFile.opened]
@@ -116,7 +117,7 @@ class Registered(Experiment):
             now = fingerprint(own_sources(modules))
             if _as_imported.setdefault(self.code, now) != now:
                 raise InputError(f"{self.entry.id} was edited after its import: restart Python")
-        shared = Path(core.__file__).parent.rglob("*.py")
+        shared = (x for part in (core, tasks) for x in Path(*part.__path__).rglob("*.py"))
         files = *shared, *own_sources(modules, but=core.__name__)
         return fingerprint(files, kernels.enabled(), *plugins)
 

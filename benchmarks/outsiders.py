@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -64,9 +64,13 @@ class BudgetSpent(Exception):
 class Budgeted(gymnasium.Wrapper):
     """Counts steps, and allows none beyond the budget."""
 
-    def __init__(self, env: gymnasium.Env, clock: Clock) -> None:
-        super().__init__(env)
-        self._clock = clock
+    def __init__(self, task: Task, clock: Clock, opened: ExitStack) -> None:
+        super().__init__(opened.enter_context(as_environment(task)))
+        self._task, self._clock, self._opened = task, clock, opened
+
+    def another(self) -> "Budgeted":
+        """A new environment that draws on the same budget, for an agent that steps several."""
+        return Budgeted(self._task, self._clock, self._opened)
 
     def step(self, action: Any) -> Any:
         if self._clock.left <= 0:
@@ -86,7 +90,8 @@ class Guest(ActorCritic):
 
     def train(self) -> Iterator[None]:
         if self.player is not None:
-            with closing(Budgeted(as_environment(self.task), self.run.clock)) as env:
+            with ExitStack() as opened:
+                env = Budgeted(self.task, self.run.clock, opened)
                 env.reset(seed=int(self.run.random.fork("environments").integers(2**32)[0]))
                 with suppress(BudgetSpent):
                     self.player.learn(env, self.run.clock.budget, self.run.seeds[0])

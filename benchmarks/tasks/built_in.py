@@ -12,6 +12,10 @@ from .counterexamples import fork, two_circles
 from .maze import maze
 from .outside import from_id
 
+# The version of every built-in task. Raising it parts new results from the published ones, so it
+# goes up when a task's behaviour changes, and not when its code does.
+REVISION = "1"
+
 _MODELLED: dict[str, dict[str, Any]] = {
     "CartPole-v1": {"dynamics": classic.CartPole, "steps": 100_000},
     "Pendulum-v1": {"dynamics": classic.Pendulum, "steps": 20_000},

@@ -16,7 +16,7 @@ from .. import plugins
 from ..errors import explain
 from ..fingerprints import fingerprint, own_sources
 from ..user_files import Call, UserFile
-from .built_in import BUILT_IN
+from .built_in import BUILT_IN, REVISION
 from .outside import from_callable, from_id
 
 SCORED_WITH = " scored with "
@@ -64,8 +64,7 @@ def _by_name(call: Call) -> Task:
         return _from_plugin(call._replace(target=name), added[name])
     name = newest.get(name, name)
     if name in BUILT_IN and not call.arguments:
-        task = BUILT_IN[name]()
-        return replace(task, version=fingerprint(Path(__file__).parent.glob("*.py"), task.version))
+        return replace(BUILT_IN[name](), version=REVISION)
     if name not in gymnasium.registry:
         raise InputError(f"task {name} takes no arguments")
     return from_id(name, call.arguments)

@@ -58,4 +58,5 @@ def from_id(env_id: str, arguments: dict[str, Any], **details: Any) -> Task:
     options = {"disable_env_checker": True, **arguments}
     make_env = functools.partial(gymnasium.make, gymnasium.spec(env_id), **options)
     name = Call(env_id, arguments).label
-    return from_callable(make_env, name=name, version=gymnasium.__version__, **details)
+    # The id holds its own version, which another release of Gymnasium does not change.
+    return from_callable(make_env, name=name, version="", **details)
