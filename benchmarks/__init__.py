@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from .tasks import get_task as get_task
     from .tasks import list_tasks as list_tasks
     from .tuning import tune as tune
+    from .verification import verify as verify
 
 _MODULES = {
     "implementation": "agents",
@@ -46,6 +47,7 @@ _MODULES = {
     "import_results": "imports.importing",
     "dry_run": "runner",
     "tune": "tuning",
+    "verify": "verification",
     "bench": "runner",
     "train": "runner",
     "list_suites": "suites",

@@ -7,6 +7,7 @@ from typing import Any
 from ..algorithms.core import ActorCritic, Run, Settings, Task
 from ..registry import Entry, InputError, load, misfit
 from .errors import explain
+from .suites import tuned_for
 from .tasks import get_task
 
 
@@ -21,10 +22,14 @@ def implementation(entry: Entry) -> type[ActorCritic]:
     return cls
 
 
-def settings_for(entry: Entry, task: Task, overrides: Mapping[str, Any]) -> Settings:
-    """The defaults, then the task's own discount, then what the user asked for."""
+def settings_for(
+    entry: Entry, task: Task, overrides: Mapping[str, Any], *, tuned: bool = True
+) -> Settings:
+    """The general defaults, the task's discount, those tuned for it, and then the user's."""
     discount = {} if task.discount is None else {"gamma": task.discount}
-    return implementation(entry).Settings.parse({**discount, **overrides})
+    # A user's own task may share a name with one of ours.
+    own = tuned_for(entry.id, task.name) if tuned and task.simulated else {}
+    return implementation(entry).Settings.parse({**discount, **own, **overrides})
 
 
 def budget_for(entry: Entry, task: Task, steps: int | None, model_calls: int | None = None) -> int:
@@ -48,8 +53,8 @@ def make_agent(
     """An untrained agent, with only the access to the task that its entry declares."""
     entry = algorithm if isinstance(algorithm, Entry) else load().get(algorithm)
     task = get_task(task)
-    chosen = settings_for(entry, task, settings or {})
     if reason := misfit(entry, task.traits):
         raise InputError(reason)
+    chosen = settings_for(entry, task, settings or {})
     run = Run(task, seeds, chosen, access=entry.needs.access, budget=budget_for(entry, task, steps))
     return implementation(entry)(run, chosen)

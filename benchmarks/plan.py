@@ -1,6 +1,6 @@
 """What a suite comes to: the experiments that will run, all checked before any of them starts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
@@ -26,6 +26,14 @@ class Misfit(NamedTuple):
     reason: str
 
 
+class Contestants(NamedTuple):
+    """What a suite's names stand for, and why each broken plugin among them is left out."""
+
+    entries: list[Entry]
+    outsiders: list[Outsider]
+    broken: list[str]
+
+
 @dataclass(frozen=True)
 class Plan:
     experiments: list[Experiment]
@@ -41,15 +49,30 @@ class Plan:
 def make_plan(suite: Suite, overrides: Mapping[str, Any], device: str = "cpu") -> Plan:
     """Every pair that fits. An override is `name`, for all that have it, or `algorithm.name`."""
     plugins.refresh()
-    entries, outsiders, broken = _contestants(suite.algorithms or [entry.id for entry in load()])
-    own = {load().get(name).id: values for name, values in suite.settings.items()}
-    if len(own) < len(suite.settings):
-        raise InputError("the suite has settings for one algorithm under two names")
-    asked = _share_out(overrides, entries)
-    if not suite.tasks:
+    parts = suite.split()
+    fields = [_contestants(part.algorithms or [entry.id for entry in load()]) for part in parts]
+    asked = _share_out(overrides, [entry for field in fields for entry in field.entries])
+    if not all(part.tasks for part in parts):
         raise InputError("name a suite or at least one task")
     if suite.seeds > MAX_SEEDS:
         raise InputError(f"{suite.seeds:,} seeds are over the limit of {MAX_SEEDS:,}")
+    pairs = [x for both in zip(parts, fields, strict=True) for x in _pairs(*both, asked, device)]
+    # Two parts may ask for the same.
+    experiments = list({x.setup.key: x for x in pairs if isinstance(x, Experiment)}.values())
+    misfits = list(dict.fromkeys(x for x in pairs if isinstance(x, Misfit)))
+    broken = list(dict.fromkeys(reason for field in fields for reason in field.broken))
+    if not experiments:
+        raise InputError("; ".join(broken + [misfit.reason for misfit in misfits]))
+    seeds = range(suite.first_seed, suite.first_seed + suite.seeds)
+    return Plan(experiments, seeds, misfits, broken, asked)
+
+
+def _pairs(
+    suite: Suite, field: Contestants, asked: Mapping[str, dict[str, Any]], device: str
+) -> Iterator[Experiment | Misfit]:
+    own = {load().get(name).id: values for name, values in suite.settings.items()}
+    if len(own) < len(suite.settings):
+        raise InputError("the suite has settings for one algorithm under two names")
     resolve = cache(get_task)  # A task with its own budget is named twice, but made once.
     named = (resolve(name) if isinstance(name, str) else get_task(name) for name in suite.tasks)
     tasks = _distinct(named, "tasks")
@@ -57,37 +80,34 @@ def make_plan(suite: Suite, overrides: Mapping[str, Any], device: str = "cpu") -
         steps = {task.name: suite.steps for task in tasks}
     else:
         steps = {resolve(name).name: budget for name, budget in suite.steps.items()}
+    only = {load().get(x).id: {resolve(t).name for t in names} for x, names in suite.only.items()}
 
-    experiments: list[Experiment] = []
-    misfits = []
     for task in tasks:
         fitting = {}
-        for entry in entries:
-            settings = settings_for(entry, task, own.get(entry.id, {}) | asked[entry.id])
+        for entry in field.entries:
             if reason := misfit(entry, task.traits):
-                misfits.append(Misfit(entry.id, task.name, reason))
+                yield Misfit(entry.id, task.name, reason)
+            elif task.name not in only.get(entry.id, [task.name]):
+                yield Misfit(entry.id, task.name, f"the suite keeps {entry.id} off {task.name}")
             else:
+                given = own.get(entry.id, {}) | asked[entry.id]
+                settings = settings_for(entry, task, given, tuned=suite.defaults == "tuned")
                 settings.encoder(task.observations, 1)  # Refuses a table that would be too large.
                 fitting[entry.id] = entry, settings
-        task = probed(task) if fitting or outsiders else task
+        task = probed(task) if fitting or field.outsiders else task
         for entry, settings in fitting.values():
             budget = budget_for(entry, task, steps.get(task.name), suite.model_calls)
             experiment = Registered(task, budget, suite.episodes, entry, settings, device=device)
             if reason := experiment.try_out():
-                misfits.append(Misfit(entry.id, task.name, f"{entry.id} on {task.name}: {reason}"))
+                yield Misfit(entry.id, task.name, f"{entry.id} on {task.name}: {reason}")
             else:
-                experiments.append(experiment)
-        for outsider in outsiders:
+                yield experiment
+        for outsider in field.outsiders:
             budget = steps.get(task.name, task.steps) if outsider.learns else 0
-            experiments.append(Visiting(task, budget, suite.episodes, outsider))
-    if not experiments:
-        raise InputError("; ".join(broken + [misfit.reason for misfit in misfits]))
-    seeds = range(suite.first_seed, suite.first_seed + suite.seeds)
-    return Plan(experiments, seeds, misfits, broken, asked)
+            yield Visiting(task, budget, suite.episodes, outsider)
 
 
-def _contestants(names: Iterable[Any]) -> tuple[list[Entry], list[Outsider], list[str]]:
-    """What the names stand for, and why each broken plugin among them is left out."""
+def _contestants(names: Iterable[Any]) -> Contestants:
     entries, outsiders, broken = {}, [], []
     for name in names:
         if isinstance(name, Outsider):
@@ -110,7 +130,7 @@ def _contestants(names: Iterable[Any]) -> tuple[list[Entry], list[Outsider], lis
                 broken.append(str(error))
     if not (entries or outsiders):
         raise InputError("; ".join(broken))
-    return list(entries.values()), _distinct(outsiders, "controllers"), broken
+    return Contestants(list(entries.values()), _distinct(outsiders, "controllers"), broken)
 
 
 def _distinct(things: Iterable[Named], what: str) -> list[Named]:

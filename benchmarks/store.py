@@ -50,6 +50,8 @@ class Setup(BaseModel):
     imported: str = ""
     """The kind of file that it was read from, if another tool ran it."""
     device: str = "cpu"
+    published: str = ""
+    """The suite that it was published with, if it came with rlatlas."""
 
     @property
     def key(self) -> str:

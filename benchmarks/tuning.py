@@ -41,6 +41,7 @@ class Search:
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         sampler = optuna.samplers.TPESampler(seed=FIRST_SEED, n_startup_trials=UNGUIDED)
+        self.violations: list[float] = []
         self.study = optuna.create_study(direction="maximize", sampler=sampler)
         if all(span.holds(self.start[name]) for name, span in self.ranges.items()):
             self.study.enqueue_trial({name: self.start[name] for name in self.ranges})
@@ -49,6 +50,13 @@ class Search:
         self.trial = self.study.ask()
         self.values = {name: span.draw(self.trial, name) for name, span in self.ranges.items()}
         return self.values
+
+    def violates(self, runs: pd.DataFrame) -> bool:
+        """Whether it buys its score by going further past its constraints than the first trial."""
+        if "constraints" not in runs["setup"].iloc[0].access or "violation" not in runs:
+            return False
+        self.violations.append(float(runs["violation"].mean()))
+        return self.violations[-1] > self.violations[0]
 
 
 def tune(
@@ -78,6 +86,8 @@ def tune(
         raise InputError(f"tuning takes 1 to {MAX_TRIALS:,} trials, and at least 2 seeds for each")
     stated = {key: options.pop(key) for key in list(options) if key in Suite.model_fields}
     chosen = get_suite(suite, tuned=False).replace({"algorithms": algorithms, "tasks": tasks})
+    if chosen.parts:
+        raise InputError(f"tune each of the suite's parts by itself: {', '.join(chosen.parts)}")
     reported = chosen.replace(stated)
     after = reported.first_seed + reported.seeds
     clear = after <= FIRST_SEED or reported.first_seed >= FIRST_SEED + seeds
@@ -105,12 +115,15 @@ def tune(
         for each in searches:
             own = runs[runs.algorithm == each.algorithm]
             score, failed = _score(own, scales), int((own.status == "failed").sum())
-            each.study.tell(each.trial, -math.inf if failed else score)
-            outcome = {"score": score, "failed": failed, "settings": each.values}
+            violates = each.violates(own)
+            each.study.tell(each.trial, -math.inf if failed or violates else score)
+            outcome = {"score": score, "failed": failed, "violates": violates}
+            outcome["settings"] = each.values
             rows.append({"algorithm": each.algorithm, "trial": number + 1, **outcome})
 
     table = pd.DataFrame(rows).sort_values(["algorithm", "trial"], ignore_index=True)
-    ranked = table.dropna().sort_values(["failed", "score"], ascending=[True, False], kind="stable")
+    order = ["failed", "violates", "score"]
+    ranked = table.dropna().sort_values(order, ascending=[True, True, False], kind="stable")
     table["best"] = table.index.isin(ranked.drop_duplicates("algorithm").index)
     found = dict(zip(table.algorithm[table.best], table.settings[table.best], strict=True))
     store.put(Path(out, RESULT), tomli_w.dumps({"settings": earlier | found}).encode())

@@ -13,7 +13,7 @@ import typer
 
 from ..benchmarks.errors import Stopped
 from ..registry import InputError, load
-from . import browse, plugins, results, runs, site, theory, tuning
+from . import browse, plugins, results, runs, site, theory, tuning, verification
 
 app = typer.Typer(
     help="A map of reinforcement learning: algorithms classified, implemented and benchmarked.",
@@ -26,6 +26,7 @@ app.add_typer(browse.app)
 app.add_typer(runs.app)
 app.add_typer(tuning.app)
 app.add_typer(results.app)
+app.add_typer(verification.app)
 app.add_typer(plugins.app)
 app.add_typer(theory.app)
 app.add_typer(site.app, name="site")

@@ -34,6 +34,12 @@ Anchors = Annotated[
     list[str] | None,
     Option("--anchor", metavar="TASK=LOW:HIGH", help="The returns that score 0 and 1. Repeatable."),
 ]
+Defaults = Annotated[
+    Literal["tuned", "general"] | None,
+    Option(
+        case_sensitive=False, help="Which settings to start from. [default: tuned for the task]"
+    ),
+]
 TableFormat = Annotated[
     Literal["table", "json", "csv", "md", "latex"],
     Option("--format", case_sensitive=False, help="With json or csv, the data alone."),

@@ -26,7 +26,9 @@ NAMES = "tasks, overview, learning, aggregates, classes, improvement, profiles o
 
 @app.command()
 def report(
-    sources: Annotated[list[Path], Argument(help="Result folders, or tables of scores.")],
+    sources: Annotated[
+        list[str], Argument(help="Result folders, tables of scores, published or published:SUITE.")
+    ],
     runs: Annotated[bool, Option("--runs", help="A row for each run.")] = False,
     table: Annotated[list[str] | None, Option(help=f"{NAMES}. Repeatable.")] = None,
     out: Annotated[Path | None, Option(help="A folder for every table and figure.")] = None,

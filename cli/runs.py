@@ -12,6 +12,7 @@ from typer import Argument, Option
 from ..registry import InputError
 from .options import (
     Cluster,
+    Defaults,
     Device,
     Episodes,
     Measures,
@@ -44,6 +45,7 @@ def train(
     steps: Steps = None,
     episodes: Episodes = None,
     overrides: Overrides = None,
+    defaults: Defaults = None,
     timeout: Timeout = None,
     device: Device = "cpu",
     measures: Measures = None,
@@ -55,7 +57,7 @@ def train(
         from ..benchmarks import runner
 
     options = {"steps": steps, "episodes": episodes, "settings": settings(overrides)}
-    options |= {"device": device, "timeout": timeout, "isolate": True}
+    options |= {"defaults": defaults, "device": device, "timeout": timeout, "isolate": True}
     with progress_bar() as progress:
         runs = runner.train(id, task, out=out, seed=seed, progress=progress, **options)
     print_runs(runs, format, measures or ())
@@ -77,6 +79,7 @@ def bench(
     model_calls: ModelCalls = None,
     episodes: Episodes = None,
     overrides: Overrides = None,
+    defaults: Defaults = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would run.")] = False,
     workers: Workers = None,
     memory: Annotated[
@@ -109,6 +112,7 @@ def bench(
         "model_calls": model_calls,
         "episodes": episodes,
         "settings": settings(overrides),
+        "defaults": defaults,
         "device": device,
         "shard": (int(part[1]), int(part[2])),
     }

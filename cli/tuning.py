@@ -89,5 +89,5 @@ def _print_trials(rows: list[dict[str, Any]], format: str) -> None:
         return
     for row in rows:
         row["score"] = "" if row["score"] is None else figure(row["score"])
-        row["best"] = "best" if row["best"] else ""
+        row |= {mark: mark if row[mark] else "" for mark in ("violates", "best")}
     print_table(rows, numbers=("trial", "score", "failed"))

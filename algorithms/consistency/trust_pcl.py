@@ -10,7 +10,6 @@ from ..core import (
     Batch,
     Count,
     Envs,
-    NonNegative,
     Positive,
     Rate,
     Ratio,
@@ -40,7 +39,6 @@ class TrustPCL(PathConsistency, stacks=True):
         """How many of the latest episodes λ is chosen from."""
         initial_std: Positive = 0.5
         """The deviation of a continuous action at the start, where its bounds are ±1."""
-        temperature: NonNegative = 0.01
         envs: Envs = 16
         updates_per_step: Ratio = 1 / 16
         batch_size: Count = 32

@@ -24,8 +24,9 @@ Signals = tuple[Tensor, Tensor]
 class KFACSettings(NetworkSettings):
     max_kl: Positive = 0.001
     """ε: the radius of the trust region."""
-    damping: Positive = 0.01
-    """Added to the diagonal of the Fisher matrix, approximately, through its two factors."""
+    damping: Positive = 0.3
+    """Added to the diagonal of the Fisher matrix, approximately, through its two factors. With much
+    less, noise alone makes the policy deterministic before it meets a late reward."""
     factor_decay: Decay = 0.99
     """The share of the factors' running means that each update keeps."""
     convolves: ClassVar[bool] = False

@@ -91,7 +91,7 @@ def report(
     resamples: int = 10_000,
     baseline: str | None = None,
 ) -> Report:
-    """The report on result folders and tables of scores, or on one frame of runs.
+    """The report on result folders, tables of scores and `"published"`, or on one frame of runs.
 
     `algorithms` and `tasks` narrow it. `anchors` are the returns that score 0 and 1 on a task, and
     `normalised` says that a table's scores need none.
@@ -100,7 +100,7 @@ def report(
     if len(sources) == 1 and isinstance(sources[0], pd.DataFrame):
         runs = sources[0]
     else:
-        runs = load_runs(*map(str, sources))
+        runs = load_runs(*(x for x in sources if not isinstance(x, pd.DataFrame)))
     for column, names in ("algorithm", algorithms), ("task", tasks):
         if names:
             known = set(runs[column])

@@ -10,6 +10,7 @@ import pandas as pd
 
 from .. import store
 from ..imports.scores import gist, imported_setup, read_scores
+from ..published import is_published, read_published
 
 GROUP = ["task", "algorithm", "variant"]
 Found = tuple[store.Result, Path]
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 def load_runs(*sources: str | Path) -> pd.DataFrame:
     """A row for each run in these result folders, run files or tables of scores.
 
+    The text `published`, or `published:SUITE`, stands for the results that come with rlatlas.
     A run found twice counts once. Where one algorithm and task were run in several ways, `variant`
     says how each differs.
     """
@@ -40,26 +42,34 @@ def load_runs(*sources: str | Path) -> pd.DataFrame:
 
 def with_variants(runs: pd.DataFrame) -> pd.DataFrame:
     """The runs, with each setup's values wherever another of its algorithm and task differs."""
+    setups = {id(setup): setup for setup in runs["setup"]}
+    # Marked on every task, so that no aggregate mixes a user's runs with the published ones.
+    rerun = {x.algorithm for x in setups.values() if not (x.published or x.imported)}
     rivals: dict[tuple[str, str, str], dict[int, dict[str, str]]] = {}
-    for key, setup in {id(setup): setup for setup in runs["setup"]}.items():
+    for key, setup in setups.items():
         plain = setup.model_dump(exclude={"settings", "versions", "optimum"})
         values = {k: str(v) for k, v in (setup.settings | setup.versions | plain).items()}
-        rivals.setdefault((setup.algorithm, setup.task, setup.imported), {})[key] = values
+        origin = f"from {setup.imported}" if setup.imported else ""
+        if setup.published:
+            values, origin = {"suite": setup.published}, "published" * (setup.algorithm in rerun)
+        rivals.setdefault((setup.algorithm, setup.task, origin), {})[key] = values
     variants = {}
-    for (*_, imported), group in rivals.items():
+    for (*_, origin), group in rivals.items():
         shared = set.intersection(*(set(values.items()) for values in group.values()))
         for key, values in group.items():
             own = [f"{k}={v}" for k, v in values.items() if (k, v) not in shared]
-            variants[key] = ", ".join([f"from {imported}", *own] if imported else own)
+            variants[key] = ", ".join([origin, *own] if origin else own)
     return runs.assign(variant=[variants[id(setup)] for setup in runs["setup"]])
 
 
 def _results(sources: Sequence[str | Path]) -> Iterator[Found]:
-    paths = [Path(source) for source in sources]
+    for name in filter(is_published, sources):
+        yield from read_published(str(name))
+    paths = [Path(source) for source in sources if not is_published(source)]
     # A shard with nothing to run leaves an empty folder, which is no reason to refuse the others.
     empty = [path for path in paths if path.is_dir() and not any(path.iterdir())]
     for source in paths:
-        if source in empty and len(empty) < len(paths):
+        if source in empty and len(empty) < len(sources):
             log.warning("warning: there are no results in %s", source)
         elif source.is_file() and source.suffix != store.SUFFIX:
             yield from ((result, source) for result in read_scores(source))
@@ -111,6 +121,7 @@ def _row(result: store.Result, setup: store.Setup, path: Path) -> dict[str, Any]
         "cap": setup.limit if setup.capped and result.timed_out else None,
         "outside": setup.outside,
         "imported": setup.imported,
+        "published": setup.published,
         "unit": "steps" if "samples" in setup.access or setup.outside else "model calls",
         "budget": setup.budget,
         "episodes": setup.episodes,

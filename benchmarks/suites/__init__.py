@@ -2,8 +2,9 @@
 
 import logging
 import tomllib
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
@@ -22,6 +23,10 @@ class Suite(BaseModel):
     algorithms: tuple[Any, ...] = ()
     """Every algorithm in the registry, if none is named."""
     tasks: tuple[Any, ...] = ()
+    only: dict[str, tuple[str, ...]] = {}
+    """For each algorithm that is named, those of the tasks that it runs."""
+    parts: tuple[str, ...] = ()
+    """Other suites to run instead of tasks, each with whatever else this one states."""
     seeds: PositiveInt = 5
     first_seed: NonNegativeInt = 0
     steps: PositiveInt | dict[str, PositiveInt] = {}
@@ -31,6 +36,8 @@ class Suite(BaseModel):
     """Episodes in a final score."""
     settings: dict[str, dict[str, Any]] = {}
     """For each algorithm that is named."""
+    defaults: Literal["tuned", "general"] = "tuned"
+    """Whether an algorithm starts from the settings that we tuned for a task, if there are any."""
     tuned: str | None = None
     """A file that `tune` wrote. Its settings replace those above."""
     timeout: Annotated[float, Field(gt=0, le=1e6)] = 600
@@ -38,8 +45,26 @@ class Suite(BaseModel):
 
     def replace(self, changes: dict[str, Any]) -> "Suite":
         """This suite with other values, wherever any are given."""
-        given = {key: value for key, value in changes.items() if value not in (None, (), [])}
-        return self.parse(dict(self) | given, "bad value")
+        given = {key: value for key, value in changes.items() if value not in (None, (), [], {})}
+        return self.parse(self._stated | given, "bad value")
+
+    def split(self) -> list["Suite"]:
+        """Its parts, or else the suite itself."""
+        if not self.parts:
+            return [self]
+        if self.tasks or self.settings or self.only or self.tuned:
+            raise InputError(
+                f"a suite of parts takes no tasks or settings: run one of {', '.join(self.parts)}"
+            )
+        parts = [get_suite(name) for name in self.parts]
+        if any(part.parts for part in parts):
+            raise InputError("a part of a suite cannot have parts of its own")
+        shared = {"seeds": self.seeds, "first_seed": self.first_seed, "parts": None}
+        return [part.replace(self._stated | shared) for part in parts]
+
+    @property
+    def _stated(self) -> dict[str, Any]:
+        return {key: value for key, value in self if key in self.model_fields_set}
 
     @classmethod
     def parse(cls, values: dict[str, Any], origin: str) -> "Suite":
@@ -71,7 +96,7 @@ def get_suite(name: str | Path | Suite | None, *, tuned: bool = True) -> Suite:
     if name is None or isinstance(name, Suite):
         return name or Suite()
     path = Path(name)
-    if path.suffix.lower() != ".toml":
+    if not _is_file(name):
         named = _named()
         found = named[match(str(name), named, "suite")]
         if not isinstance(found, Path):
@@ -90,13 +115,34 @@ def get_suite(name: str | Path | Suite | None, *, tuned: bool = True) -> Suite:
 
     steps = None if isinstance(suite.steps, int) else {beside(t): n for t, n in suite.steps.items()}
     files = {key: [*map(beside, getattr(suite, key))] for key in ("algorithms", "tasks")}
+    only = {name: [*map(beside, tasks)] for name, tasks in suite.only.items()}
+    files["parts"] = [str(path.parent / x) if _is_file(x) else x for x in suite.parts]
     settings = dict(suite.settings)
     if suite.tuned and tuned:
         spelt = {normalise(name): name for name in settings}
         for id, values in get_suite(path.parent / suite.tuned, tuned=False).settings.items():
             name = spelt.get(normalise(id), id)
             settings[name] = settings.get(name, {}) | values
-    return suite.replace(files | {"steps": steps, "settings": settings})
+    return suite.replace(files | {"steps": steps, "settings": settings, "only": only})
+
+
+def tuned_for(algorithm: str, task: str) -> dict[str, Any]:
+    """The settings that were tuned for this pair, in the first part of `full` that runs it."""
+    return _tuned().get((algorithm, task), {})
+
+
+@cache
+def _tuned() -> dict[tuple[str, str], dict[str, Any]]:
+    return {
+        (algorithm, task): settings
+        for suite in reversed(get_suite("full").split())
+        for algorithm, settings in suite.settings.items()
+        for task in suite.only.get(algorithm, suite.tasks)
+    }
+
+
+def _is_file(name: str | Path) -> bool:
+    return Path(name).suffix.lower() == ".toml"
 
 
 def _named() -> dict[str, Any]:

@@ -1,0 +1,79 @@
+"""Runs suites from a clean checkout, and rewrites their published results."""
+
+import logging
+import platform
+import re
+import subprocess
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+import typer
+
+from .. import store
+from ..parity.zoo import pairs
+from ..runner import bench
+from . import FOLDER, NAME, PARITY, Record, file_of, records_of
+
+OUR_SEEDS, THEIR_SEEDS = 10, 5
+
+
+def main(
+    suites: list[str],
+    out: Annotated[Path, typer.Option(help="Keeps the runs, so that the command resumes.")],
+    algo: Annotated[list[str] | None, typer.Option(help="Replace only its lines.")] = None,
+    workers: int | None = None,
+) -> None:
+    origin = provenance()
+    for suite in suites:
+        runs = pd.concat(_runs(suite, algo or [], out=out, workers=workers))
+        groups = runs.groupby(["task", "algorithm"]).file
+        new = [
+            record_of([store.read(Path(x)) for x in files], suite, origin) for _, files in groups
+        ]
+        kept = [
+            x for x in records_of(suite) if algo and x.setup.algorithm not in set(runs.algorithm)
+        ]
+        records = sorted(kept + new, key=lambda x: (x.setup.task, x.setup.algorithm))
+        lines = (record.model_dump_json(exclude_defaults=True) + "\n" for record in records)
+        store.put(file_of(suite), "".join(lines).encode())
+
+
+def provenance() -> dict[str, Any]:
+    def git(*words: str) -> str:
+        return subprocess.check_output(["git", *words], cwd=FOLDER, text=True).strip()
+
+    if git("status", "--porcelain", "--", ":/*.py", ":/*.toml"):
+        raise SystemExit("error: results name their commit, so commit the changes first")
+    cpu = dict(re.findall(r"^(.+?)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    vectors = "AVX-512" if "avx512f" in cpu.get("flags", "") else platform.machine()
+    hardware = f"{cpu['model name']} (family {cpu['cpu family']}, {vectors})"
+    return {"commit": git("rev-parse", "HEAD"), "hardware": hardware, "date": date.today()}
+
+
+def record_of(results: list[store.Result], suite: str, origin: dict[str, Any]) -> Record:
+    """The entry's revision stands for the code, so that a refactor does not void the runs."""
+    setup = results[0].setup.model_copy(update={"code": "", NAME: suite})
+    runs = []
+    for result in results:
+        run = result.model_dump(exclude={"setup"}, exclude_defaults=True)
+        run["curve"] = [(used, float(f"{score:.6g}")) for used, score in result.curve]
+        runs.append(run | {x: round(run.get(x, 0), 4) for x in ("seconds", "scoring_seconds")})
+    return Record(setup=setup, runs=runs, **origin)
+
+
+def _runs(suite: str, algorithms: list[str], **options: Any) -> Iterator[pd.DataFrame]:
+    if suite != PARITY:
+        yield bench(suite, algorithms=algorithms, **options)
+        return
+    for algorithm, task, steps, rival in pairs():
+        if not algorithms or algorithm in algorithms:
+            for agent, seeds in (algorithm, OUR_SEEDS), (rival, THEIR_SEEDS):
+                yield bench(algorithms=[agent], tasks=[task], steps=steps, seeds=seeds, **options)
+
+
+if __name__ == "__main__":
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    typer.run(main)
