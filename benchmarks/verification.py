@@ -13,7 +13,7 @@ import pandas as pd
 from ..registry import InputError, match
 from .analysis.anchors import built_in_anchors
 from .analysis.welch import contrasts
-from .published import NAME, Record, records_of, suites_in
+from .published import Record, records_of, suites_in
 from .runner import bench
 
 
@@ -68,7 +68,7 @@ def verify(
 def _matching(suite: str, algorithms: Sequence[str], tasks: Sequence[str]) -> list[Record]:
     records = [
         record
-        for name in suites_in(f"{NAME}:{suite}")
+        for name in suites_in(suite)
         for record in records_of(name)
         if not record.setup.outside
     ]

@@ -56,10 +56,12 @@ def show(
     """One algorithm, with its settings."""
     entry = load().get(id)
     from ..benchmarks import implementation
+    from ..benchmarks.suites import tunings
 
-    settings = implementation(entry).Settings.describe()
+    settings, tuned = implementation(entry).Settings.describe(), tunings(entry.id)
     if format == "json":
-        print_json(entry.model_dump(mode="json") | _summary(entry) | {"settings": settings})
+        details = {"settings": settings, "tuned": tuned}
+        print_json(entry.model_dump(mode="json") | _summary(entry) | details)
         return
     out = console()
     out.print(entry.name, style="bold")
@@ -70,6 +72,9 @@ def show(
             out.print(*(f"  {line}" for line in lines), sep="\n")
     out.print("\nSettings", style="bold")
     print_table([row | {"default": json.dumps(row["default"])} for row in settings])
+    for row in tuned:
+        values = " ".join(f"{name}={value}" for name, value in row["settings"].items())
+        out.print(f"Tuned for {', '.join(row['tasks'])}: {values}")
 
 
 @app.command()

@@ -12,7 +12,10 @@ from .plugins import Plugins
 
 app = typer.Typer(help="Build or serve the site.", no_args_is_help=True)
 Builder = Annotated[str, Option(help="mkdocs or zensical.")]
-Results = Annotated[list[Path] | None, Option(help="A result folder to show. Repeatable.")]
+Results = Annotated[
+    list[str] | None, Option(help="A result folder, or published. Repeatable. [default: published]")
+]
+PUBLISHED = "published:all"
 
 
 @app.command()
@@ -26,9 +29,9 @@ def build(
     """Write the site to a folder."""
     from .. import site
 
-    front_page = site.build(out, results or (), anchors=numbers(anchors, ANCHOR), builder=builder)
-    if not results:
-        console(stderr=True).print("The site has no benchmark results: add them with --results.")
+    front_page = site.build(
+        out, results or PUBLISHED, anchors=numbers(anchors, ANCHOR), builder=builder
+    )
     console(stderr=True).print(f"The site's front page is {front_page}")
 
 
@@ -43,4 +46,4 @@ def serve(
     """Build the site and serve it on 127.0.0.1."""
     from .. import site
 
-    site.serve(results or (), port=port, anchors=numbers(anchors, ANCHOR), builder=builder)
+    site.serve(results or PUBLISHED, port=port, anchors=numbers(anchors, ANCHOR), builder=builder)

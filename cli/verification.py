@@ -44,7 +44,7 @@ def verify(
             workers=workers,
             progress=progress,
         )
-    rows, figures = records(table), list(table.select_dtypes("number"))
+    rows, figures = records(table), [*map(str, table.select_dtypes("number"))]
     if format == "table":
         print_table([x | {k: f"{x[k]:z.3f}" for k in figures} for x in rows], numbers=figures)
     else:

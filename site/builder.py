@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 import vl_convert
 
+from ..benchmarks.published import ALL
 from ..registry import InputError, Registry, load, match
 from . import folder
 from .pages import write_pages
@@ -70,13 +71,15 @@ CONFIG = {
 
 def build(
     out: str | Path,
-    results: Sources = (),
+    results: Sources = ALL,
     *,
     anchors: Mapping[str, tuple[float, float]] | None = None,
     builder: str = "mkdocs",
     registry: Registry | None = None,
 ) -> Path:
     """Build the site in `out`, with the runs in the `results` folders, and return its front page.
+
+    The text `published` stands for the results that come with rlatlas.
 
     `out` is new, empty or an earlier site, which is replaced only once the new one is whole.
     `anchors` are the returns that score 0 and 1 on tasks of one's own.

@@ -6,6 +6,7 @@ from typing import Any
 from ..benchmarks.analysis.tables import estimate
 from ..benchmarks.display import records
 from ..registry import Registry, Traits, fit, misfit
+from ..registry.entry import Needs
 from .results import Results
 from .task_sets import built_in_traits
 
@@ -16,6 +17,7 @@ def answers(registry: Registry, results: Results) -> dict[str, Any]:
     kinds = {entry.needs: entry for entry in registry}
     reasons: dict[str, int] = {"": 0}
     measured = {x.name: traits for x in results.tasks if (traits := built_in_traits().get(x.name))}
+    ran = [(x.needs, {task.name for task in results.tasks if task.of(x.id).rows}) for x in registry]
     sets: dict[tuple[str, ...], int] = {}
     cases = {}
     offers = product((False, True), repeat=len(fit.ACCESS))
@@ -23,6 +25,8 @@ def answers(registry: Registry, results: Results) -> dict[str, Any]:
         case = Traits("your task", observations, actions, frozenset(compress(fit.ACCESS, offered)))
         verdicts = [(misfit(x, case) or "").removeprefix(f"{x.id} ") for x in kinds.values()]
         alike = tuple(name for name, traits in measured.items() if _stands_for(traits, case))
+        refusals = dict(zip(kinds, verdicts, strict=True))
+        alike = _most_telling(alike, [(needs, own) for needs, own in ran if not refusals[needs]])
         cases[_name(case)] = {
             "verdicts": [reasons.setdefault(verdict, len(reasons)) for verdict in verdicts],
             "ranking": sets.setdefault(alike, len(sets)),
@@ -46,6 +50,20 @@ def _stands_for(task: Traits, case: Traits) -> bool:
     """Whether every algorithm that fits the case can run on the task."""
     spaces = (task.observations, task.actions) == (case.observations, case.actions)
     return spaces and case.access <= task.access
+
+
+def _most_telling(tasks: tuple[str, ...], ran: list[tuple[Needs, set[str]]]) -> tuple[str, ...]:
+    """A ranking holds only the algorithms that ran all its tasks, so fewer tasks may say more.
+
+    First come those that rank a method which uses the model on offer, and then the most pairs.
+    """
+
+    def worth(chosen: tuple[str, ...]) -> tuple[bool, int]:
+        ranked = [needs for needs, own in ran if own.issuperset(chosen)]
+        return any("samples" not in needs.access for needs in ranked), len(ranked) * len(chosen)
+
+    subsets = {tuple(task for task in tasks if task in own) for _, own in ran}
+    return max(sorted(subsets - {()}), key=worth, default=())
 
 
 def _ranking(results: Results, tasks: tuple[str, ...]) -> list[dict[str, Any]]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from ..benchmarks.store import Setup
+from ..benchmarks.suites import tuned_for
 from .listing import Listing
 
 
@@ -14,6 +15,7 @@ def reproduce(setup: Setup, seeds: Iterable[int], code: Listing) -> list[str]:
     defaults = {setting["name"]: setting["default"] for setting in code.settings}
     if setup.discount is not None:
         defaults["gamma"] = json.dumps(setup.discount)
+    defaults |= {k: json.dumps(x) for k, x in tuned_for(setup.algorithm, setup.task).items()}
     options = [
         ("--steps" if "samples" in setup.access else "--model-calls", setup.budget),
         ("--episodes", setup.episodes),

@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+from collections import Counter
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -12,21 +13,24 @@ from markupsafe import Markup
 from ..benchmarks.analysis import notes, tables
 from ..benchmarks.analysis.curve_charts import interval
 from ..benchmarks.display import as_csv, records, row_label
+from ..benchmarks.parity import tables as parity
+from ..benchmarks.published import records_of
+from ..benchmarks.suites import tunings
 from ..registry import Entry, Registry, fit, graph, paper_table
 from ..registry.bibtex import bibtex
-from . import chooser, datasheets, theory
+from . import chooser, datasheets, findings, theory
 from .commands import reproduce
 from .listing import listing
 from .markup import script, templates, text
 from .reference import public_names
 from .results import Results
-from .task_sets import built_in_traits, covered_suites, task_sets
+from .task_sets import SuiteResults, built_in_traits, covered_suites, published_part, task_sets
 
 MANUAL = Path(__file__).parent / "docs"
 MANUAL_ORDER = (
-    *("first-benchmark", "plugins", "environments", "tasks", "suites", "results", "statistics"),
-    *("importing", "clusters", "model-based", "theory", "publishing", "speed", "commands"),
-    "architecture",
+    *("first-benchmark", "plugins", "environments", "tasks", "suites", "results", "published"),
+    *("statistics", "importing", "clusters", "model-based", "theory", "publishing", "speed"),
+    *("commands", "architecture"),
 )
 
 Nav = list[Any]
@@ -64,6 +68,7 @@ class Pages:
             notes=notes,
             **{x.__name__: x for x in (bibtex, interval, reproduce, row_label, tables.estimate)},
             quote=shlex.quote,
+            tunings=tunings,
         )
 
     def write(self, template: str, path: str = "", **values: object) -> str:
@@ -128,8 +133,14 @@ class Pages:
                 for task in results.tasks
             ],
         }
-        overview = {"Overview": self._summary("benchmarks", "", results, suites=suites)}
-        return [overview, *({title: pages} for title, pages in sections.items() if pages)]
+        # The suites' pages show the published runs, and the overview the tasks of the user's own.
+        runs, published = results.runs, list(published_part(suites))
+        own = (
+            results.among(runs.task.isin(runs.task[runs.published == ""])) if published else results
+        )
+        overview = self._summary("benchmarks", "", own, suites=suites, origins=_origins(published))
+        first = [{"Overview": overview}, *(self._conclusions(published) if published else ())]
+        return [*first, *({title: pages} for title, pages in sections.items() if pages)]
 
     def manual(self) -> Nav:
         """With no title in the navigation, a page is listed by its first heading."""
@@ -140,6 +151,20 @@ class Pages:
             shutil.copyfile(page, self.docs / "manual" / page.name)
         return [*(f"manual/{page.name}" for page in pages), reference]
 
+    def _conclusions(self, published: list[SuiteResults]) -> Nav:
+        found = findings.findings(published, self.registry)
+        libraries = self.write(
+            "libraries",
+            parity=records(parity.beside_sb3()),
+            race=parity.race(),
+            larger=list(parity.beside_published()),
+            sources=parity.elsewhere()["sources"],
+        )
+        return [
+            {"Findings": self.write("findings", found=found, sides=findings.SIDES)},
+            {"Other libraries": libraries},
+        ]
+
     def _summary(self, template: str, path: str, results: Results, **values: object) -> str:
         return self.write(template, path, tasks=results.tasks, sets=task_sets(results), **values)
 
@@ -147,3 +172,9 @@ class Pages:
         (self.docs / path).parent.mkdir(parents=True, exist_ok=True)
         (self.docs / path).write_text(content, encoding="utf-8")
         return path
+
+
+def _origins(published: list[SuiteResults]) -> dict[tuple[str, str, str], int]:
+    """How many runs were made on each day, at each commit and on each machine."""
+    lines = (record for suite in published for record in records_of(suite.name))
+    return Counter((str(x.date), x.commit[:7], x.hardware) for x in lines for _ in x.runs)

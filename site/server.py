@@ -7,6 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from ..benchmarks.published import ALL
 from ..registry import InputError
 from .builder import build
 from .results import Sources
@@ -15,7 +16,7 @@ HOST = "127.0.0.1"
 log = logging.getLogger(__name__)
 
 
-def serve(results: Sources = (), *, port: int = 8000, **options: Any) -> None:
+def serve(results: Sources = ALL, *, port: int = 8000, **options: Any) -> None:
     """Build the site in a temporary folder and serve it until interrupted. Port 0 is any port."""
     with TemporaryDirectory(prefix="rlatlas-serve-") as site:
         # A port that is taken should be reported at once, not after the build.

@@ -1,7 +1,7 @@
 """The sets of tasks over which the site aggregates, and the suites that its results cover."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -15,6 +15,9 @@ from ..benchmarks.store import Setup
 from ..benchmarks.suites import Suite, get_suite, list_suites
 from ..registry import Traits, fit, normalise
 from .results import Results, TaskResults, slug
+
+# Tasks that offer these are for a few algorithms only, so they form sets of their own.
+SPECIAL = "constraints", "continuous-time-model"
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,7 @@ def task_sets(results: Results) -> list[TaskSet]:
         title = "Other tasks"
         if traits := built_in_traits().get(task.name):
             title = f"{fit.OBSERVATIONS[traits.observations]}, {fit.ACTIONS[traits.actions]}"
+            title += "".join(f", {fit.ACCESS[x]}" for x in SPECIAL if x in traits.access)
         groups.setdefault(title.capitalize(), []).append(task)
     sets = [TaskSet(x, own, results.over(t.name for t in own)) for x, own in sorted(groups.items())]
     if sum(bool(x.report.comparison.tasks) for x in sets) > 1 and results.report.comparison.samples:
@@ -77,8 +81,12 @@ def covered_suites(results: Results) -> Iterator[SuiteResults]:
     built_in = {x.id for x in results.report.registry if x.implementation.startswith("rlatlas.")}
     for name in (row["name"] for row in list_suites()) if results.tasks else ():
         suite, runs = get_suite(name), results.runs
+        if suite.parts:
+            continue
         verdicts = {
-            id(row.setup): _belongs(row.setup, suite, built_in)
+            id(row.setup): row.setup.published == name
+            if row.setup.published
+            else _belongs(row.setup, suite, built_in)
             for x in results.tasks
             for row in x.rows
         }
@@ -86,6 +94,13 @@ def covered_suites(results: Results) -> Iterator[SuiteResults]:
         stated = {"task": suite.tasks, "algorithm": suite.algorithms}
         if chosen.any() and all(_keys(x) <= _keys(runs[key][chosen]) for key, x in stated.items()):
             yield SuiteResults(name, slug(name, taken), suite.description, results.among(chosen))
+
+
+def published_part(suites: Iterable[SuiteResults]) -> Iterator[SuiteResults]:
+    """Those that we published, without the user's runs."""
+    for suite in suites:
+        if (ours := suite.results.runs.published != "").any():
+            yield replace(suite, results=suite.results.among(ours))
 
 
 def _belongs(setup: Setup, suite: Suite, built_in: set[str]) -> bool:

@@ -8,7 +8,7 @@ import pytest
 import torch
 from hypothesis import settings
 
-from rlatlas.benchmarks import plugins
+from rlatlas.benchmarks import plugins, suites
 from rlatlas.cli import main
 from rlatlas.registry import discovery
 
@@ -28,6 +28,13 @@ def no_plugin_outlives_its_test():
         plugins._files.clear()
         discovery._registered.clear()
         discovery.load.cache_clear()
+
+
+@pytest.fixture(autouse=True)
+def general_defaults(request, monkeypatch):
+    """A new search changes the tuned settings, and only their own tests should notice."""
+    if not request.node.get_closest_marker("tuned"):
+        monkeypatch.setattr(suites, "_tuned", dict)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""With default settings, the median over seeds closes a share of the distance to a reference."""
+"""With the general defaults, the median over seeds goes a share of the way to a reference."""
 
 import tomllib
 from pathlib import Path
@@ -8,21 +8,10 @@ import pytest
 from rlatlas.algorithms.core.random import Random
 from rlatlas.algorithms.core.scoring import score
 from rlatlas.benchmarks import bench, get_task
+from rlatlas.benchmarks.analysis.anchors import built_in_anchors
 from support import ALGORITHMS, SEED
 
 MARKS = tomllib.loads((Path(__file__).parent / "fixtures/marks.toml").read_text("utf-8"))
-# Scores that well-trained agents reach, and the exact optima of the finite tasks.
-REFERENCES = {
-    "CartPole-v1": 500,
-    "Acrobot-v1": -80,
-    "Pendulum-v1": -145,
-    "MountainCar-v0": -100,
-    "MountainCarContinuous-v0": 95,
-    "FrozenLake-v1": 0.7442,
-    "FrozenLake8x8-v1": 0.9132,
-    "CliffWalking-v1": -13,
-    "Taxi-v4": 7.93,
-}
 
 
 def share(task, returns):
@@ -34,7 +23,7 @@ def share(task, returns):
     ).returns[0]
     if task.name in ("CliffWalking-v1", "Taxi-v4"):  # Standing still beats a random policy.
         at_random = -task.limit
-    return (returns - at_random) / (REFERENCES.get(task.name, task.optimum) - at_random)
+    return (returns - at_random) / (built_in_anchors()[task.name].high - at_random)
 
 
 def test_every_algorithm_has_a_high_mark_and_a_second_one():

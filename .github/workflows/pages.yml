@@ -20,8 +20,7 @@ jobs:
         with:
           python-version: "3.11"
       - run: make install
-      - run: .venv/bin/rlatlas bench demo --out build/results
-      - run: .venv/bin/rlatlas site build --results build/results --out build/site
+      - run: .venv/bin/rlatlas site build --out build/site
       - uses: actions/upload-pages-artifact@v3
         with:
           path: build/site

@@ -27,18 +27,18 @@ class Difference(NamedTuple):
 
 def welch(first: ArrayLike, second: ArrayLike) -> Difference:
     groups = [np.asarray(group, float) for group in (first, second)]
-    means = [float(group.mean()) for group in groups]
-    gap = means[0] - means[1]
+    x, y = (float(group.mean()) for group in groups)
+    gap = x - y
     if min(map(len, groups)) < 2:
-        return Difference(*means, gap, math.nan, math.nan, 1.0)
+        return Difference(x, y, gap, math.nan, math.nan, 1.0)
     variances = [group.var(ddof=1) / len(group) for group in groups]
     error, margin, p = math.sqrt(sum(variances)), 0.0, 0.0
     if error:
-        shares = (x / sum(variances) for x in variances)
-        freedom = 1 / sum(x**2 / (len(group) - 1) for x, group in zip(shares, groups, strict=True))
+        shares = (v / sum(variances) for v in variances)
+        freedom = 1 / sum(s**2 / (len(group) - 1) for s, group in zip(shares, groups, strict=True))
         margin, p = error * stdtrit(freedom, 1 - LEVEL / 2), 2 * stdtr(freedom, -abs(gap) / error)
-    same = math.isclose(*means, rel_tol=ROUNDING)
-    return Difference(*means, gap, gap - margin, gap + margin, 1.0 if same else p)
+    same = math.isclose(x, y, rel_tol=ROUNDING)
+    return Difference(x, y, gap, gap - margin, gap + margin, 1.0 if same else p)
 
 
 def holm(p: NDArray) -> NDArray:

@@ -10,13 +10,14 @@ from pydantic import BaseModel, ConfigDict
 
 from ...registry import InputError, match
 from ..store import Result, Setup
+from ..suites import get_suite
 
 FOLDER = Path(__file__).parent
 NAME = "published"
-FULL = "tabular", "classic", "control", "pixels", "few-samples"
-LARGER = "box2d", "mujoco"
+ALL = f"{NAME}:all"
 # Its budgets are another library's, so it is read only when it is named.
 PARITY = "parity"
+RACE = FOLDER / "race.json"
 
 
 class Record(BaseModel):
@@ -50,16 +51,19 @@ def is_published(source: str | Path) -> bool:
     if not isinstance(source, str) or source.partition(":")[0].lower() != NAME:
         return False
     if Path(source).exists():
-        raise InputError(f"{source} is ambiguous: write ./{source} for yours, or {NAME}:all")
+        raise InputError(f"{source} is ambiguous: write ./{source} for yours, or {ALL}")
     return True
 
 
-def suites_in(source: str) -> tuple[str, ...]:
-    named = {"all": FULL + LARGER, "full": FULL} | {x: (x,) for x in (*FULL, *LARGER, PARITY)}
-    return named[match(source.partition(":")[2] or "all", named, "published suite")]
+def suites_in(name: str) -> tuple[str, ...]:
+    """The files that a published suite, or `all`, is kept in."""
+    named = {x: get_suite(x).parts or (x,) for x in ("full", "box2d", "mujoco")}
+    parts = tuple(part for own in named.values() for part in own)
+    named |= {"all": parts} | {x: (x,) for x in (*parts, PARITY)}
+    return named[match(name, named, "published suite")]
 
 
 def read_published(source: str) -> Iterator[tuple[Result, Path]]:
-    for suite in suites_in(source):
+    for suite in suites_in(source.partition(":")[2] or "all"):
         for record in records_of(suite):
             yield from ((result, file_of(suite)) for result in record.results)

@@ -1,5 +1,6 @@
 """Runs suites from a clean checkout, and rewrites their published results."""
 
+import json
 import logging
 import platform
 import re
@@ -13,9 +14,10 @@ import pandas as pd
 import typer
 
 from .. import store
+from ..parity.race import race
 from ..parity.zoo import pairs
 from ..runner import bench
-from . import FOLDER, NAME, PARITY, Record, file_of, records_of
+from . import FOLDER, NAME, PARITY, RACE, Record, file_of, records_of, suites_in
 
 OUR_SEEDS, THEIR_SEEDS = 10, 5
 
@@ -27,7 +29,10 @@ def main(
     workers: int | None = None,
 ) -> None:
     origin = provenance()
-    for suite in suites:
+    if "race" in suites:
+        finishes = origin | {"finishes": list(race())}
+        store.put(RACE, json.dumps(finishes, indent=1, default=str).encode() + b"\n")
+    for suite in (part for name in suites if name != "race" for part in suites_in(name)):
         runs = pd.concat(_runs(suite, algo or [], out=out, workers=workers))
         groups = runs.groupby(["task", "algorithm"]).file
         new = [

@@ -82,11 +82,14 @@ class Scheduler:
 
     def _advance(self, job: Job, share: float) -> None:
         self.partly[id(job)] = share * len(job.seeds)
-        self.progress(self.done + sum(list(self.partly.values())))
+        self._tell()
 
     def _count(self, path: Path) -> None:
         self._release(path)
         self.done += 1
+        self._tell()
+
+    def _tell(self) -> None:
         self.progress(self.done + sum(list(self.partly.values())))
 
     def _lock(self, path: Path) -> bool:

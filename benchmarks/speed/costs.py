@@ -1,4 +1,4 @@
-"""Prints what a step of each stacking algorithm costs with its defaults, as a Markdown table."""
+"""Prints what a step of each stacking algorithm costs with its general defaults, as a table."""
 
 import sys
 import time
@@ -6,7 +6,7 @@ import time
 import torch
 
 from ...registry import Entry, load, misfit
-from ..agents import implementation, make_agent
+from ..agents import implementation, make_agent, settings_for
 from ..tasks import get_task
 from .tables import print_table
 
@@ -18,7 +18,8 @@ TASKS = "CartPole-v1", "Pendulum-v1", "FrozenLake-v1", "inventory"
 
 def cost(entry: Entry, task: str, seeds: int) -> tuple[float, float]:
     """Microseconds for a step of all the seeds, and batches for a step, once updates have begun."""
-    agent = make_agent(entry.id, task, range(1000, 1000 + seeds), steps=10_000_000)
+    general = dict(settings_for(entry, get_task(task), {}, tuned=False))
+    agent = make_agent(entry, task, range(1000, 1000 + seeds), steps=10_000_000, settings=general)
     clock, loop = agent.run.clock, agent.train()
     while clock.batches < 3:  # The warm-up is over, and the kernels are loaded.
         next(loop)

@@ -131,6 +131,16 @@ def tuned_for(algorithm: str, task: str) -> dict[str, Any]:
     return _tuned().get((algorithm, task), {})
 
 
+def tunings(algorithm: str) -> list[dict[str, Any]]:
+    """Each of an algorithm's sets of tuned `settings`, with the `tasks` that start from it."""
+    groups: dict[str, dict[str, Any]] = {}
+    for (name, task), settings in _tuned().items():
+        if name == algorithm:
+            group = groups.setdefault(str(settings), {"tasks": [], "settings": settings})
+            group["tasks"].append(task)
+    return list(groups.values())
+
+
 @cache
 def _tuned() -> dict[tuple[str, str], dict[str, Any]]:
     return {

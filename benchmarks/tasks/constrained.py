@@ -2,16 +2,14 @@
 
 from collections.abc import Callable
 from functools import cache
-from itertools import product
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box
+from numpy.typing import NDArray
 from torch import Tensor
 
 from ...algorithms.core import Task, Vector
-from ...algorithms.core.spaces import Observations, actions_of
-from .control import DISCOUNT, HORIZON, LQ2
+from .control import DISCOUNT, HORIZON, LQ2, regulator
 
 SPEED_LIMIT = 0.5
 # The pendulum's pull, and the price of its squared torque.
@@ -53,23 +51,11 @@ def cpendulum() -> Task:
 
 
 def _limited(name: str, dynamics: type[CLQ2], bound: float, gravity: float, effort: float) -> Task:
-    """Scored from a 5 × 5 grid of starts. `bound` never binds at the optimum."""
-    starts = list(product(*np.linspace(*dynamics.start, 5).T))
-    # A start and its mirror image cost the same, so one programme serves both.
-    costs = [least_cost(max((x, v), (-x, -v)), gravity, effort) for x, v in starts]
-    return Task(
-        name=name,
-        observations=Observations(Box(-np.inf, np.inf, (2,))),
-        actions=actions_of(Box(-bound, bound, (1,))),
-        limit=HORIZON,
-        dynamics=dynamics,
-        simulated=True,
-        discount=DISCOUNT,
-        starts=np.array(starts),
-        optimum=-float(np.mean(costs)),
-        steps=10_000,
-        model_calls=400_000,
-    )
+    def costs(starts: NDArray) -> NDArray:
+        # A start and its mirror image cost the same, so one programme serves both.
+        return np.array([least_cost(max((x, v), (-x, -v)), gravity, effort) for x, v in starts])
+
+    return regulator(name, dynamics, bound, 5, costs)
 
 
 @cache

@@ -11,13 +11,12 @@ from functools import partial
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box
 from numpy.typing import NDArray
 from torch import Tensor
 
 from ...algorithms.core import Task, Vector
 from ...algorithms.core.plant import Plant
-from ...algorithms.core.spaces import Observations, actions_of
+from .control import quadratic, regulator
 
 HORIZON = 200
 WALL = 4.0
@@ -102,32 +101,11 @@ def _riccati_cost(plant: type[Plant], starts: NDArray) -> NDArray:
     size = starts.shape[1]
     *state, action = np.eye(size + 1)
     a, b = np.hsplit(np.array(plant.flow(tuple(state), (action,))), [size])
-    cost = solve_continuous_are(a, b, np.eye(size), np.eye(1))
-    return np.einsum("ni,ij,nj->n", starts, cost, starts)
-
-
-def _regulator(
-    name: str, plant: type[Plant], bound: float, points: int, cost: Callable[[NDArray], NDArray]
-) -> Task:
-    """Scored from a grid with `points` on each axis. `cost` gives the least cost from each."""
-    axes = np.linspace(*plant.start, points).T
-    starts = np.stack(np.meshgrid(*axes), -1).reshape(-1, len(axes))
-    return Task(
-        name=name,
-        observations=Observations(Box(-np.inf, np.inf, (len(axes),))),
-        actions=actions_of(Box(-bound, bound, (1,))),
-        limit=HORIZON,
-        dynamics=plant,
-        simulated=True,
-        starts=starts,
-        optimum=-float(cost(starts).mean()),
-        steps=10_000,
-        model_calls=400_000,
-    )
+    return quadratic(solve_continuous_are(a, b, np.eye(size), np.eye(1)), starts)
 
 
 TASKS: dict[str, Callable[[], Task]] = {
-    name: partial(_regulator, name, *details)
+    name: partial(regulator, name, *details, limit=HORIZON, discount=None)
     for name, *details in (
         ("ct-di", DoubleIntegrator, 8.0, 11, partial(_riccati_cost, DoubleIntegrator)),
         ("ct-f16", F16, 3.0, 5, partial(_riccati_cost, F16)),

@@ -1,5 +1,9 @@
 """Regulation tasks whose optimal cost is known exactly."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
 import torch
 from gymnasium.spaces import Box
@@ -59,27 +63,40 @@ def lq2() -> Task:
 
     # Discounting is the same as shrinking the plant by √γ.
     a, b = (DISCOUNT**0.5 * np.array(m) for m in ([[1, 0.1], [0, 1]], [[0.005], [0.1]]))
-    return _regulator("lq2", LQ2, 8.0, solve_discrete_are(a, b, np.eye(2), np.array([[0.1]])))
+    cost = solve_discrete_are(a, b, np.eye(2), np.array([[0.1]]))
+    return regulator("lq2", LQ2, 8.0, 21, partial(quadratic, cost))
 
 
 def nl2() -> Task:
-    return _regulator("nl2", NL2, 4.0, np.eye(2))
+    return regulator("nl2", NL2, 4.0, 21, partial(quadratic, np.eye(2)))
 
 
-def _regulator(name: str, dynamics: type[Dynamics], bound: float, cost: NDArray) -> Task:
-    """Scored from a 21 × 21 grid of starts. `bound` never binds at the optimum, x' cost x."""
-    axes = np.linspace(*dynamics.start, 21).T
+def quadratic(matrix: NDArray, starts: NDArray) -> NDArray:
+    return np.einsum("ni,ij,nj->n", starts, matrix, starts)
+
+
+def regulator(
+    name: str,
+    dynamics: type[Dynamics],
+    bound: float,
+    points: int,
+    cost: Callable[[NDArray], NDArray],
+    **details: Any,
+) -> Task:
+    """Scored from a grid with `points` on each axis. `cost` gives the least cost from each.
+
+    `bound` never binds at the optimum. `details` are other fields of the `Task`.
+    """
+    axes = np.linspace(*dynamics.start, points).T
     starts = np.stack(np.meshgrid(*axes), -1).reshape(-1, len(axes))
+    usual = {"limit": HORIZON, "discount": DISCOUNT, "steps": 10_000, "model_calls": 400_000}
     return Task(
         name=name,
         observations=Observations(Box(-np.inf, np.inf, (len(axes),))),
         actions=actions_of(Box(-bound, bound, (1,))),
-        limit=HORIZON,
         dynamics=dynamics,
         simulated=True,
-        discount=DISCOUNT,
         starts=starts,
-        optimum=-float(np.einsum("ni,ij,nj->n", starts, cost, starts).mean()),
-        steps=10_000,
-        model_calls=400_000,
+        optimum=-float(cost(starts).mean()),
+        **usual | details,
     )

@@ -87,3 +87,19 @@ def test_stable_baselines_is_a_row_of_the_table():
     runs = run(f"{EXAMPLES}/sb3_ppo.py:PPO(n_steps=64)", "CartPole-v1", steps=150, episodes=2)
     (row,) = summarise(runs).itertuples()
     assert (row.algorithm, row.failed, row.steps) == ("sb3_ppo.py:PPO(n_steps=64)", 0, 150)
+
+
+def test_a_learner_s_environments_share_one_budget():
+    class Two:
+        def learn(self, env, steps, seed):
+            self.shown, envs = [], (env, env.another())
+            for each in envs:
+                each.reset()
+            while True:
+                self.shown.extend(int(each.step(0)[0][0]) for each in envs)
+
+        def __call__(self, obs):
+            return 0 if self.shown == [1, 1, 2, 2, 3] else None
+
+    runs = run(Two, task_of(Counter), steps=5)
+    assert (runs.status[0], runs.steps[0]) == ("ok", 5)

@@ -9,6 +9,7 @@ from safetensors.numpy import save_file
 
 from rlatlas.benchmarks import bench, load_policy, load_runs, make_agent, summarise, train
 from rlatlas.benchmarks.plan import make_plan
+from rlatlas.benchmarks.published import suites_in
 from rlatlas.benchmarks.suites import built_in_suites, get_suite
 from rlatlas.registry import InputError, load, paper_table
 from support import SEED, Counter, spy_task, task_of, trained
@@ -142,7 +143,10 @@ def test_a_policy_keeps_its_normaliser_and_spaces_in_a_new_process(tmp_path):
     assert float(action) == expected.item()
 
 
-@pytest.mark.parametrize("name", built_in_suites())
+# The tests of the published results plan the others.
+@pytest.mark.parametrize(
+    "name", sorted({*built_in_suites()} - {*suites_in("all"), "full", "mujoco"})
+)
 def test_every_built_in_suite_makes_a_plan(name):
     suite = get_suite(name)
     assert {each.entry.id for each in make_plan(suite, {}).experiments} == set(suite.algorithms)
