@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from rlatlas.benchmarks import bench, implementation, load_runs, tune
+from rlatlas.benchmarks import bench, implementation, load_runs, tune, tuning
 from rlatlas.benchmarks.search_space import default_ranges
 from rlatlas.registry import InputError, load
 from support import ALGORITHMS
@@ -89,3 +89,16 @@ def test_the_usual_ranges_hold_the_default_and_only_valid_values(name):
     for key, span in ranges.items():
         assert span.holds(getattr(settings, key))
         assert [getattr(settings.parse({key: end}), key) for end in span] == list(span)
+
+
+def test_a_constrained_method_cannot_win_by_going_further_past_its_limits(monkeypatch):
+    outcomes = iter([(-30, 0.1), (-10, 0.5), (-25, 0.0)])
+    runs = bench(out="r", algorithms=["cdadp"], tasks=["clq2"], steps=1, seeds=1, first_seed=1000)
+
+    def trial(*_, **__):
+        return runs.assign(**dict(zip(("return", "violation"), next(outcomes), strict=True)))
+
+    monkeypatch.setattr(tuning, "bench", trial)
+    trials = tune(out="tuned", algorithms=["cdadp"], tasks=["clq2"], trials=3)
+    assert trials.violates.tolist() == [False, True, False]
+    assert trials.best.tolist() == [False, False, True]
