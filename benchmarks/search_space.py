@@ -38,6 +38,7 @@ class Range(NamedTuple):
 
     low: float
     high: float
+    multiple: int = 1
 
     @classmethod
     def between(cls, settings: Settings, name: str, low: float, high: float) -> Self:
@@ -45,14 +46,15 @@ class Range(NamedTuple):
             raise InputError(f"{name} cannot be searched from {low} to {high}")
         for end in low, high:
             settings.parse(dict(settings) | {name: end})
-        return cls(type(value)(low), type(value)(high))
+        return cls(type(value)(low), type(value)(high), *_limits(settings, name, "multiple_of"))
 
     def holds(self, value: float) -> bool:
         return self.low <= value <= self.high
 
     def draw(self, trial: Any, name: str) -> float:
         if isinstance(self.low, int):
-            return trial.suggest_int(name, self.low, self.high, log=self.low > 0)
+            drawn = trial.suggest_int(name, self.low, self.high, log=self.low > 0)
+            return drawn + -drawn % self.multiple
         # Three digits are enough, and keep a resumed search off the last bits of a logarithm.
         drawn = trial.suggest_float(name, self.low, self.high, log=self.low > 0)
         return min(max(float(f"{drawn:.3g}"), self.low), self.high)
@@ -63,9 +65,16 @@ def default_ranges(settings: Settings) -> dict[str, Range]:
     ranges = {}
     for name in TUNABLE:
         if type(value := getattr(settings, name, None)) in (int, float) and value and value > 0:
-            limits = type(settings).model_fields[name].metadata
-            low = max([value / REACH, *(x.ge for x in limits if hasattr(x, "ge"))])
-            high = min([value * REACH, *(x.le for x in limits if hasattr(x, "le"))])
-            whole = isinstance(value, int)
-            ranges[name] = Range(math.ceil(low), int(high)) if whole else Range(float(low), high)
+            low = max([value / REACH, *_limits(settings, name, "ge")])
+            high = min([value * REACH, *_limits(settings, name, "le")])
+            if isinstance(value, int):
+                multiple = _limits(settings, name, "multiple_of")
+                ranges[name] = Range(math.ceil(low), int(high), *multiple)
+            else:
+                ranges[name] = Range(float(low), high)
     return dict(list(ranges.items())[:MOST])
+
+
+def _limits(settings: Settings, name: str, kind: str) -> list[Any]:
+    stated = type(settings).model_fields[name].metadata
+    return [getattr(limit, kind) for limit in stated if hasattr(limit, kind)]

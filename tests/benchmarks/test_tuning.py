@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import optuna
 import pytest
 
 from rlatlas.benchmarks import bench, implementation, load_runs, tune, tuning
@@ -85,10 +86,12 @@ def test_a_search_that_cannot_work_is_refused(options, message):
 def test_the_usual_ranges_hold_the_default_and_only_valid_values(name):
     settings = implementation(load().get(name)).Settings()
     ranges = default_ranges(settings)
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(1000))
     assert ranges or name.endswith("-iteration")
     for key, span in ranges.items():
         assert span.holds(getattr(settings, key))
-        assert [getattr(settings.parse({key: end}), key) for end in span] == list(span)
+        for value in span.low, span.high, *(span.draw(study.ask(), key) for _ in range(8)):
+            assert getattr(settings.parse({key: value}), key) == value and span.holds(value)
 
 
 def test_a_constrained_method_cannot_win_by_going_further_past_its_limits(monkeypatch):
