@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from numba.core import event
+from threadpoolctl import threadpool_limits
 
 from ...algorithms.core import computing_on
 from .. import policies, store
@@ -150,6 +151,8 @@ def _one_thread() -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        yield
+        # Beside another busy process, numpy's threads wait for each other many times as long.
+        with threadpool_limits(1, "blas"):
+            yield
     finally:
         torch.set_num_threads(before)

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 from safetensors.numpy import save_file
 
@@ -168,3 +169,15 @@ def test_a_suite_file_finds_its_task_files_and_sets_budgets(tmp_path):
     runs = bench(tmp_path / "suite.toml", out=tmp_path / "out", workers=1)
     assert dict(zip(runs.task, runs.steps, strict=True)) == {"plant.py:make": 20, "maze": 30}
     assert runs.settings[0]["clip"] == 0.1
+
+
+def test_a_run_in_this_process_has_one_thread_as_in_a_worker(tmp_path):
+    seen = set()
+
+    def look(done, _):
+        if 0 < done < 1:
+            seen.update(x["num_threads"] for x in threadpool_info() if "numpy" in x["filepath"])
+
+    with threadpool_limits(2, "blas"):
+        train("sarsa", "maze", out=tmp_path, seed=SEED, steps=200, progress=look)
+    assert seen == {1}
