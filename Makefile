@@ -13,7 +13,7 @@ install: .venv/installed
 
 demo: install
 	$(BIN)/rlatlas bench demo --out build/demo/results
-	$(BIN)/rlatlas site build --results build/demo/results --out build/demo/site
+	$(BIN)/rlatlas site build --results published --results build/demo/results --out build/demo/site
 
 test: install
 	$(PYTEST)

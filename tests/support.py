@@ -6,6 +6,7 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
+import pytest
 import torch
 from gymnasium.spaces import Box, Discrete
 
@@ -73,6 +74,11 @@ def spy_task(observation_space=LINE, action_space=COIN):
     """A task with these spaces, and the list of every action that it is sent."""
     log = []
     return task_of(Spy, observation_space, action_space, log, limit=10), log
+
+
+def skip_without_extra(suite):
+    if module := {"box2d": "Box2D", "mujoco": "mujoco"}.get(suite.partition("-")[0]):
+        pytest.importorskip(module)
 
 
 def fitting(task):

@@ -3,12 +3,14 @@
 import re
 import shlex
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from typer.main import get_command
 
 from rlatlas.benchmarks import runner
 from rlatlas.cli import app
+from rlatlas.registry import graph, load
 
 PAGES = sorted((Path(__file__).parents[1] / "site/docs").glob("*.md"))
 BLOCK = re.compile(r'^```(console|python|toml|csv)(?: title="(.+)")?\n((?s:.*?))^```', re.MULTILINE)
@@ -43,3 +45,10 @@ def test_every_option_is_in_the_manual():
 
     manual = " ".join(page.read_text("utf-8") for page in PAGES)
     assert [name for name in options(get_command(app)) if name not in manual] == []
+
+
+def test_the_readmes_graph_is_of_todays_registry():
+    def titles(svg):
+        return {x.text for x in ElementTree.fromstring(svg).iterfind(".//{*}title")}
+
+    assert titles((PAGES[0].parent / "graph.svg").read_bytes()) == titles(graph.svg(load()))

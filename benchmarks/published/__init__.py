@@ -64,6 +64,9 @@ def suites_in(name: str) -> tuple[str, ...]:
 
 
 def read_published(source: str) -> Iterator[tuple[Result, Path]]:
-    for suite in suites_in(source.partition(":")[2] or "all"):
+    suites = suites_in(source.partition(":")[2] or "all")
+    if not any(map(records_of, suites)):
+        raise InputError(f"there are no results in {source}")
+    for suite in suites:
         for record in records_of(suite):
             yield from ((result, file_of(suite)) for result in record.results)

@@ -1,6 +1,5 @@
 import json
 from collections import Counter
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -13,7 +12,7 @@ from rlatlas.benchmarks.published import records_of, suites_in
 from rlatlas.benchmarks.published.__main__ import record_of
 from rlatlas.benchmarks.suites import Suite, get_suite
 from rlatlas.registry import InputError
-from support import ALGORITHMS
+from support import ALGORITHMS, skip_without_extra
 
 pytestmark = [pytest.mark.tuned, pytest.mark.usefixtures("in_an_empty_folder")]
 
@@ -23,11 +22,9 @@ def essentials(setups):
     return {(x.algorithm, x.task): x.model_dump(exclude=incidental) for x in setups}
 
 
-@pytest.mark.parametrize("name", suites_in("all"))
+@pytest.mark.parametrize("name", [x for x in suites_in("all") if records_of(x)])
 def test_what_is_published_is_what_its_suite_would_run_today(name):
-    extra = {"box2d": "Box2D", "mujoco": "mujoco"}.get(name.partition("-")[0])
-    if extra and not find_spec(extra):
-        pytest.skip(f"{extra} is not installed")
+    skip_without_extra(name)
     plan, records = make_plan(get_suite(name), {}), records_of(name)
     assert essentials(x.setup for x in records) == essentials(x.setup for x in plan.experiments)
     assert {tuple(run["seed"] for run in x.runs) for x in records} == {tuple(plan.seeds)}

@@ -4,16 +4,16 @@ import sys
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 from safetensors.numpy import save_file
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from rlatlas.benchmarks import bench, load_policy, load_runs, make_agent, summarise, train
 from rlatlas.benchmarks.plan import make_plan
-from rlatlas.benchmarks.published import suites_in
+from rlatlas.benchmarks.published import records_of
 from rlatlas.benchmarks.suites import built_in_suites, get_suite
 from rlatlas.registry import InputError, load, paper_table
-from support import SEED, Counter, spy_task, task_of, trained
+from support import SEED, Counter, skip_without_extra, spy_task, task_of, trained
 
 SMALL = {"first_seed": SEED, "steps": 300, "episodes": 2, "workers": 1}
 
@@ -146,9 +146,11 @@ def test_a_policy_keeps_its_normaliser_and_spaces_in_a_new_process(tmp_path):
 
 # The tests of the published results plan the others.
 @pytest.mark.parametrize(
-    "name", sorted({*built_in_suites()} - {*suites_in("all"), "full", "mujoco"})
+    "name", [x for x in built_in_suites() if not (records_of(x) or get_suite(x).parts)]
 )
+@pytest.mark.usefixtures("in_an_empty_folder")  # MuJoCo leaves a log.
 def test_every_built_in_suite_makes_a_plan(name):
+    skip_without_extra(name)
     suite = get_suite(name)
     assert {each.entry.id for each in make_plan(suite, {}).experiments} == set(suite.algorithms)
 
