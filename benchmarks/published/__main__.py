@@ -17,6 +17,7 @@ from .. import store
 from ..parity.race import race
 from ..parity.zoo import pairs
 from ..runner import bench
+from ..suites import get_suite
 from . import FOLDER, NAME, PARITY, RACE, Record, file_of, records_of, suites_in
 
 OUR_SEEDS, THEIR_SEEDS = 10, 5
@@ -33,17 +34,13 @@ def main(
         finishes = origin | {"finishes": list(race())}
         store.put(RACE, json.dumps(finishes, indent=1, default=str).encode() + b"\n")
     for suite in (part for name in suites if name != "race" for part in suites_in(name)):
-        runs = pd.concat(_runs(suite, algo or [], out=out, workers=workers))
-        groups = runs.groupby(["task", "algorithm"]).file
-        new = [
-            record_of([store.read(Path(x)) for x in files], suite, origin) for _, files in groups
-        ]
-        kept = [
-            x for x in records_of(suite) if algo and x.setup.algorithm not in set(runs.algorithm)
-        ]
-        records = sorted(kept + new, key=lambda x: (x.setup.task, x.setup.algorithm))
-        lines = (record.model_dump_json(exclude_defaults=True) + "\n" for record in records)
-        store.put(file_of(suite), "".join(lines).encode())
+        lines = {(x.setup.task, x.setup.algorithm): x for x in records_of(suite) if algo}
+        for runs in _runs(suite, algo or [], out=out, workers=workers):
+            for _, files in runs.groupby(["task", "algorithm"]).file:
+                record = record_of([store.read(Path(x)) for x in files], suite, origin)
+                lines[record.setup.task, record.setup.algorithm] = record
+        text = (lines[pair].model_dump_json(exclude_defaults=True) + "\n" for pair in sorted(lines))
+        store.put(file_of(suite), "".join(text).encode())
 
 
 def provenance() -> dict[str, Any]:
@@ -71,7 +68,8 @@ def record_of(results: list[store.Result], suite: str, origin: dict[str, Any]) -
 
 def _runs(suite: str, algorithms: list[str], **options: Any) -> Iterator[pd.DataFrame]:
     if suite != PARITY:
-        yield bench(suite, algorithms=algorithms, **options)
+        if own := [x for x in get_suite(suite).algorithms if not algorithms or x in algorithms]:
+            yield bench(suite, algorithms=own, **options)
         return
     for algorithm, task, steps, rival in pairs():
         if not algorithms or algorithm in algorithms:
