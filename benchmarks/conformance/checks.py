@@ -17,7 +17,7 @@ from ...registry import Entry, load
 from ..agents import implementation, make_agent
 from ..experiment import Registered
 from ..policies import Policy, load_policy
-from ..running.training import Training
+from ..running.training import Training, one_thread
 from .direction import direction
 from .outcomes import Nonconformity, require
 from .probes import SEED, STEPS, finish, small, tasks_for, watched
@@ -156,8 +156,9 @@ def _out_of_bounds(actions: Actions, chosen: NDArray) -> str:
 
 def save_and_load(entry: Entry, task: Task) -> None:
     task, _ = watched(task)
-    agent = small(entry, task)
-    _learnt(agent)
+    with one_thread():  # As in a run, whose last bits it must match.
+        agent = small(entry, task)
+        _learnt(agent)
     with tempfile.TemporaryDirectory() as out:
         training = Training(Registered(task, STEPS, 1, entry, agent.settings), [SEED])
         (file := Path(out, "run")).write_bytes(training.outcome()[SEED])

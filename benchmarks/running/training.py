@@ -78,7 +78,7 @@ class Training:
 
     def run(self) -> None:
         plan = self.experiment
-        with _one_thread(), computing_on(plan.device), self.whole.running():
+        with one_thread(), computing_on(plan.device), self.whole.running():
             self.agent = plan.make_agent(self.seeds)
             clock = self.agent.run.clock
             self._score(CURVE_EPISODES, real=False)
@@ -146,7 +146,7 @@ class Training:
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """More threads do not speed up small networks, and would change the order of sums."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)

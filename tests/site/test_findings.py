@@ -59,3 +59,11 @@ def test_the_chooser_ranks_by_tasks_that_the_readers_methods_ran(tmp_path):
 
     assert tasks("samples") == ("Pendulum-v1",)
     assert tasks("samples reward differentiable-model") == ("lq2",)
+
+
+def test_a_site_without_results_says_so_and_has_no_findings(tmp_path, parse):
+    site = build(tmp_path / "site", ()).parent
+    for name in "index", "benchmarks":
+        page = parse((site / f"{name}.html").read_text("utf-8"))
+        assert "built with no benchmark results" in page.text
+    assert not (site / "findings.html").exists()

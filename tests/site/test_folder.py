@@ -57,7 +57,7 @@ def test_a_broken_anchor_fails_the_build_and_leaves_the_old_site(old_site, tmp_p
     monkeypatch.setattr("rlatlas.site.pages.MANUAL", tmp_path)
     before = contents(old_site)
     with pytest.raises(RuntimeError, match="#nowhere"):
-        build(old_site, registry=Registry([]))
+        build(old_site, (), registry=Registry([]))
     assert contents(old_site) == before
 
 

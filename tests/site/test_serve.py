@@ -1,4 +1,4 @@
-"""The preview server, which also builds the real manual and a site with no results."""
+"""The preview server, which also builds the real manual and the published results."""
 
 import re
 import signal
@@ -24,11 +24,11 @@ def test_serve_answers_on_loopback_until_interrupted(parse):
                 line = server.stderr.readline()
                 assert line, said
                 said += line
-            for path in "/", "/benchmarks.html":
+            for path, words in ("/", "A map of"), ("/benchmarks.html", "The published runs"):
                 with closing(HTTPConnection("127.0.0.1", int(address[1]), timeout=10)) as client:
                     client.request("GET", path)
                     page = parse(client.getresponse().read().decode())
-                assert "built with no benchmark results" in page.text
+                assert words in page.text
             server.send_signal(signal.SIGINT)
             assert server.wait(10) == 0
         finally:
