@@ -42,6 +42,7 @@ from .experience import (
 from .kernels import pick
 from .kfac import KFAC, KFACSettings
 from .lazy_priorities import LazyPrioritisedMemory, LazyPrioritySettings
+from .lbfgs import minimise
 from .learned_model import LearnedDynamics
 from .mdp import MDP
 from .memory import Memory, MemorySettings, Window
@@ -157,6 +158,7 @@ __all__ = [
     "gauss_newton",
     "inside",
     "lambda_advantage",
+    "minimise",
     "n_step",
     "pick",
     "pick_row",

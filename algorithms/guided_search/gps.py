@@ -1,15 +1,12 @@
 """Guided policy search, by importance sampling (Levine and Koltun 2013)."""
 
 import copy
-from collections.abc import Callable
 from functools import partial
 
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from ..core import (
-    MLP,
     Activation,
     ActorCritic,
     Batch,
@@ -18,8 +15,8 @@ from ..core import (
     NonNegative,
     Run,
     StochasticActor,
-    WeightVector,
     Widths,
+    minimise,
 )
 from ..core.encoders import Encoder
 from ..core.spaces import Observations
@@ -88,7 +85,7 @@ class GPS(ActorCritic):
         def variance() -> Tensor:
             return (network(obs) - action).square().mean(1)
 
-        maximise(lambda: -variance().sum(), network, self.settings.pretraining)
+        minimise(lambda: variance().sum(), [network.weight], iterations=self.settings.pretraining)
         self.candidate.log_std.data = variance().detach().sqrt().clamp(min=LEAST_NOISE).log()
         self.actor.load_state_dict(self.candidate.state_dict())
 
@@ -106,7 +103,8 @@ class GPS(ActorCritic):
     def improve_policy(self, batch: Batch) -> None:
         """Only the mean moves: the noise stays as wide as the guides' samples were about it."""
         phi = partial(objective, self.candidate, self.active(batch), self.regulariser)
-        maximise(phi, self.candidate.network, self.settings.lbfgs_iterations)
+        weight = self.candidate.network.weight
+        minimise(lambda: -phi(), [weight], iterations=self.settings.lbfgs_iterations)
 
     @torch.no_grad()
     def active(self, batch: Batch) -> Batch:
@@ -132,19 +130,3 @@ def objective(policy: StochasticActor, paths: Batch, regulariser: float) -> Tens
     log_w = log_weights(policy, paths)
     expected = (log_w.softmax(-1) * paths.discounted).sum(-1)
     return (expected + regulariser * log_w.logsumexp(-1)).sum(1).mean()
-
-
-def maximise(value: Callable[[], Tensor], network: MLP, iterations: int) -> None:
-    """Move a network's weights by L-BFGS."""
-    from scipy.optimize import minimize  # Slow to import, and a stored policy never needs it.
-
-    theta = WeightVector(network)
-
-    def loss_and_gradient(weights: NDArray) -> tuple[float, NDArray]:
-        theta.set(torch.from_numpy(weights)[None])
-        loss = -value()
-        return loss.item(), theta.gradient(loss)[0].double().numpy()
-
-    start, options = theta.get()[0].double().numpy(), {"maxiter": iterations}
-    found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options)
-    theta.set(torch.from_numpy(found.x)[None])

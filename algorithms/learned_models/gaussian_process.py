@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.linalg import cholesky, solve_triangular
 
+from ..core import minimise
 from .coverage import covering, spread
-from .lbfgs import minimise
 from .moment_matching import KernelExpansion, bumps
 
 # Limits on the logarithms of a length-scale over its input's spread, and of noise over signal.

@@ -6,10 +6,9 @@ import torch
 from torch import Tensor
 
 from ...registry import InputError
-from ..core import ActorCritic, Batch, Count, Fraction, NonNegative, Run
+from ..core import ActorCritic, Batch, Count, Fraction, NonNegative, Run, minimise
 from .coverage import covering, spread
 from .gaussian_process import GaussianProcesses
-from .lbfgs import minimise
 from .moment_matching import Belief, KernelExpansion
 from .rbf_policy import RBFPolicy
 from .trials import Trials, TrialSettings

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
+from rlatlas.algorithms.core import minimise
 from rlatlas.algorithms.core.spaces import Observations
 from rlatlas.algorithms.learned_models.coverage import covering
 from rlatlas.algorithms.learned_models.gaussian_process import GaussianProcesses
-from rlatlas.algorithms.learned_models.lbfgs import minimise
 from rlatlas.algorithms.learned_models.moment_matching import Belief, Moments, sine
 from rlatlas.benchmarks import get_task, make_agent
 from rlatlas.benchmarks.tasks.control import LQ2

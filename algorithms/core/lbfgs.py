@@ -16,10 +16,12 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 def minimise(
     objective: Callable[[], Tensor],
     weights: Sequence[Any],
-    evaluations: int,
+    evaluations: float = math.inf,
     limits: Mapping[Parameter, tuple[float, float]] | None = None,
+    *,
+    iterations: float = math.inf,
 ) -> None:
-    """Leave the weights at the best of at most this many evaluations, and within their limits."""
+    """Leave the weights at the best point found within both budgets, and within their limits."""
     from scipy import optimize  # Slow to import, and a stored policy does not need it.
 
     best, lowest, used = parameters_to_vector(weights).detach(), math.inf, 0
@@ -29,14 +31,14 @@ def minimise(
         if used == evaluations:  # SciPy's own limit lets a line search run on.
             raise StopIteration
         used += 1
-        vector_to_parameters(point := torch.tensor(x), weights)
+        vector_to_parameters(point := torch.tensor(x, dtype=best.dtype), weights)
         with suppress(torch.linalg.LinAlgError):  # pyright: ignore[reportPrivateImportUsage]
             value = objective()
             gradient = torch.cat([part.flatten() for part in torch.autograd.grad(value, weights)])
             if value.isfinite() and gradient.isfinite().all():
                 if value < lowest:
                     best, lowest = point, value.item()
-                return value.item(), gradient.numpy()
+                return value.item(), gradient.double().numpy()
         if lowest == math.inf:
             raise FloatingPointError(
                 "L-BFGS has no finite start: it diverged, or the task gave NaN"
@@ -48,10 +50,10 @@ def minimise(
     with suppress(StopIteration):
         optimize.minimize(
             evaluate,
-            best.numpy(),
+            best.double().numpy(),
             jac=True,
             method="L-BFGS-B",
             bounds=bounds,
-            options={"maxcor": 30},
+            options={"maxcor": 30, "maxiter": iterations},
         )
     vector_to_parameters(best, weights)
