@@ -41,9 +41,9 @@ class SupportSettings(Settings):
     atoms: Annotated[int, Field(ge=2, le=1001)] = 51
     """How many values the return can take."""
     v_min: float | None = None
-    """The lowest of them. By default, the lowest return that the rewards seen so far allow."""
+    """The lowest of them. By default, it follows the rewards seen so far."""
     v_max: float | None = None
-    """The highest of them. By default, the highest return that the rewards seen so far allow."""
+    """The highest of them. By default, it follows the rewards seen so far."""
 
     @field_validator("v_max")
     @classmethod
@@ -80,14 +80,16 @@ class Support(nn.Module):
         return (masses * self(masses)).sum(-1)
 
     def cover(self, batch: Batch) -> None:
-        """Widen the open ends until r + γz is within them for every atom z, so none is clipped.
+        """Widen the open ends to the extreme reward once, and then the mean gain or loss for ever.
 
-        That is so exactly when they hold r / (1 − γ), the return of one transition for ever.
+        The extreme one for ever would bound every return, but leave few atoms where returns are.
         """
-        returns = (batch.reward / (1 - batch.discount).clamp(min=1 / LONGEST_HORIZON)).flatten(1)
+        reward, discount = batch.reward.flatten(1), batch.discount.flatten(1)
+        for_ever = reward / (1 - discount).clamp(min=1 / LONGEST_HORIZON)
+        loss, gain = for_ever.clamp(max=0).mean(1, True), for_ever.clamp(min=0).mean(1, True)
         low, high = self.atoms[:, :1], self.atoms[:, -1:]
-        lowest = low.minimum(returns.amin(1, keepdim=True)) if self._open[0] else low
-        highest = high.maximum(returns.amax(1, keepdim=True)) if self._open[1] else high
+        lowest = low.minimum((reward + discount * loss).amin(1, True)) if self._open[0] else low
+        highest = high.maximum((reward + discount * gain).amax(1, True)) if self._open[1] else high
         # A new tensor, because a graph that is still to be differentiated may hold the old one.
         self.atoms = self._between(lowest, highest)
 

@@ -221,20 +221,31 @@ def test_the_projection_shares_signed_masses_by_distance(seed, n, m):
 @pytest.mark.parametrize(
     ("rewards", "discounts", "settings", "ends"),
     [
-        ([1.0, 1.0], [0.99, 0.0], {}, [0, 100]),
-        ([-1.0, 0.0], [0.99, 0.0], {}, [-100, 0]),
+        ([1.0, 1.0], [0.99, 0.99], {}, [0, 100]),
+        ([-1.0, -1.0], [0.99, 0.99], {}, [-100, 0]),
         ([0.0, 1.0], [0.99, 0.0], {}, [0, 1]),
-        ([-500.0, 2000.0], [0.9, 0.0], {}, [-5000, 2000]),
+        ([0.0] * 99 + [50.0], [0.99] * 100, {}, [0, 99.5]),
+        ([-500.0, 2000.0], [0.9, 0.0], {}, [-2750, 2000]),
         ([0.0, 0.0], [0.99, 0.0], {}, [0, 0]),
-        ([1.0, 1.0], [1.0, 0.0], {}, [0, 1000]),
-        ([-1.0, 1.0], [0.9, 0.9], {"v_max": 3}, [-10, 3]),
-        ([-1.0, 1.0], [0.9, 0.9], {"v_min": 2}, [2, 10]),
+        ([1.0, 1.0], [1.0, 1.0], {}, [0, 1001]),
+        ([-1.0, 1.0], [0.9, 0.9], {"v_max": 3}, [-5.5, 3]),
+        ([-1.0, 1.0], [0.9, 0.9], {"v_min": 2}, [2, 5.5]),
     ],
-    ids=["gains", "costs", "a goal", "thousands", "nothing", "undiscounted", "v_max", "v_min"],
+    ids=[
+        "gains",
+        "costs",
+        "a goal",
+        "a rare prize",
+        "thousands",
+        "nothing",
+        "undiscounted",
+        "v_max",
+        "v_min",
+    ],
 )
 def test_c51_finds_its_support_and_never_narrows_it(rewards, discounts, settings, ends):
     agent = linear("c51", task_of(Counter), **settings)
-    agent.schedule(batch_of(action=[0, 0], reward=rewards, discount=discounts))
+    agent.schedule(batch_of(action=[0] * len(rewards), reward=rewards, discount=discounts))
     agent.schedule(batch_of(action=[0], reward=[0.0]))
     atoms = agent.weights()["actor.critic.support.atoms"]
     assert atoms[0] == pytest.approx(np.linspace(*ends, 51), rel=1e-4, abs=1e-3)
