@@ -8,6 +8,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from ...registry import InputError
 from .kernels import matmul
 from .networks import MLP, NetworkSettings
 from .optimisers import Optimiser
@@ -16,6 +17,8 @@ from .run import Run
 from .settings import Count, Positive
 from .trust_region import dot
 
+# Inverting a factor costs the cube of its side: seconds at this one, and minutes for an image.
+WIDEST = 4096
 Decay = Annotated[float, Field(ge=0, lt=1)]
 # A layer's inputs with a 1 for its bias, and the gradients at its outputs: [seeds, samples, ·].
 Signals = tuple[Tensor, Tensor]
@@ -41,6 +44,10 @@ class KFAC(Optimiser):
 
     def __init__(self, run: Run, settings: KFACSettings, part: nn.Module) -> None:
         super().__init__(run, settings, part)
+        if (widest := max((run.obs_size, *settings.hidden))) > WIDEST:
+            raise InputError(
+                f"K-FAC takes at most {WIDEST:,} features or units in a layer, not {widest:,}"
+            )
         self.settings, self.observed = settings, 0
         self.factors: list[tuple[Tensor, Tensor]] = []
         self._velocity = torch.zeros_like(torch.cat(self._rows, 1))

@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 import torch
 from gymnasium.spaces import Box, Discrete
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from rlatlas.algorithms.core import Batch, WeightVector, fisher
 from rlatlas.algorithms.core.kfac import backpropagate
+from rlatlas.registry import InputError
 from support import LINE, Counter, batch_of, linear, quick, set_layer, snapshot, spy_task, task_of
 
 PLANE = Box(-1, 1, (2,))
@@ -280,3 +282,9 @@ def test_ipg_learns_q_from_replay_and_climbs_it_at_the_chosen_states(states):
     assert all(snapshot(agent)[k] != before[k] for k in ("q.weight", "target_q.lagged.weight"))
     old = torch.isin(seen[-1].states[..., 2], seen[0].obs[..., 2])
     assert old.any() == (states == "replayed")
+
+
+def test_acktr_refuses_a_layer_whose_factor_would_take_minutes_to_invert():
+    task, _ = spy_task(Box(0, 255, (64, 64, 3), np.uint8))
+    with pytest.raises(InputError, match=r"at most 4,096 .* not 12,288"):
+        linear("acktr", task)
