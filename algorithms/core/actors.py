@@ -1,5 +1,6 @@
 """Policies. Each can `explore`, as in training, and `exploit`, as in scoring."""
 
+import math
 from typing import Any
 
 import torch
@@ -61,7 +62,7 @@ class ActionTable(Table):
 class StochasticActor(nn.Module):
     """π(·|s): a softmax, or a Gaussian whose spread is learnt but the same in every state."""
 
-    def __init__(self, run: Run, settings: NetworkSettings) -> None:
+    def __init__(self, run: Run, settings: NetworkSettings, *, std: float = 1.0) -> None:
         super().__init__()
         # Small outputs make the first policy nearly the same everywhere, and undecided.
         self.network = MLP(
@@ -69,7 +70,7 @@ class StochasticActor(nn.Module):
         )
         self.random = run.random.fork("actor")
         self.limit = run.actions.limit
-        log_std = nn.Parameter(torch.zeros(len(run.seeds), run.actions.size))
+        log_std = nn.Parameter(torch.full((len(run.seeds), run.actions.size), math.log(std)))
         self.log_std = None if run.actions.kind == "discrete" else log_std
 
     def forward(self, obs: Tensor) -> Any:

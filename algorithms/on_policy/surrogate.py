@@ -13,6 +13,7 @@ from ..core import (
     Batch,
     Count,
     Fraction,
+    Positive,
     Rollouts,
     RolloutSettings,
     Run,
@@ -34,6 +35,8 @@ class SurrogateMethod(ActorCritic):
         """Passes of Adam over each rollout."""
         batch_size: Count = 256
         """Samples in each of Adam's steps."""
+        initial_std: Positive = 1.0
+        """The spread of a continuous action at the start, in half-ranges."""
         activation: Activation = "tanh"
 
     settings: Settings
@@ -42,7 +45,7 @@ class SurrogateMethod(ActorCritic):
         super().__init__(run, settings)
         self.critic = StateValue(run, settings)
         self.critic_optimiser = Adam(run, settings, self.critic)
-        self.actor = StochasticActor(run, settings)
+        self.actor = StochasticActor(run, settings, std=settings.initial_std)
         self.experience = Rollouts(run, settings)
         self.shuffle = run.random.fork("minibatches")
 

@@ -157,3 +157,8 @@ def test_ppo_can_reward_entropy():
     agent = bandit("ppo", 0.5, entropy_weight=0.1)
     batch = batch_of(action=[0], advantage=[0.0], old_log_prob=[math.log(0.5)])
     assert -agent.improve_policy(batch).item() == pytest.approx(0.1 * math.log(2))
+
+
+def test_the_first_actions_have_the_initial_spread():
+    agent = linear("ppo", "Pendulum-v1", initial_std=0.25)
+    assert agent.explore(torch.zeros(1, 4000, 3)).std().item() == pytest.approx(0.25, rel=0.05)
