@@ -9,6 +9,7 @@ from ..registry import Entry, InputError, load, misfit
 from .errors import explain
 from .suites import tuned_for
 from .tasks import get_task
+from .tasks.probe import probed
 
 
 def implementation(entry: Entry) -> type[ActorCritic]:
@@ -25,11 +26,14 @@ def implementation(entry: Entry) -> type[ActorCritic]:
 def settings_for(
     entry: Entry, task: Task, overrides: Mapping[str, Any], *, tuned: bool = True
 ) -> Settings:
-    """The general defaults, the task's discount, those tuned for it, and then the user's."""
-    discount = {} if task.discount is None else {"gamma": task.discount}
+    """The general defaults, the task's own, those tuned for it, and then the user's."""
+    settings = implementation(entry).Settings
+    stated = {} if task.discount is None else {"gamma": task.discount}
+    if "reward_scale" in settings.model_fields:
+        stated["reward_scale"] = task.reward_scale
     # A user's own task may share a name with one of ours.
     own = tuned_for(entry.id, task.name) if tuned and task.simulated else {}
-    return implementation(entry).Settings.parse({**discount, **own, **overrides})
+    return settings.parse({**stated, **own, **overrides})
 
 
 def budget_for(entry: Entry, task: Task, steps: int | None, model_calls: int | None = None) -> int:
@@ -52,7 +56,7 @@ def make_agent(
 ) -> ActorCritic:
     """An untrained agent, with only the access to the task that its entry declares."""
     entry = algorithm if isinstance(algorithm, Entry) else load().get(algorithm)
-    task = get_task(task)
+    task = task if isinstance(task, Task) else probed(get_task(task))
     if reason := misfit(entry, task.traits):
         raise InputError(reason)
     chosen = settings_for(entry, task, settings or {})

@@ -83,19 +83,19 @@ def _pairs(
     only = {load().get(x).id: {resolve(t).name for t in names} for x, names in suite.only.items()}
 
     for task in tasks:
-        fitting = {}
+        fitting = []
         for entry in field.entries:
             if reason := misfit(entry, task.traits):
                 yield Misfit(entry.id, task.name, reason)
             elif task.name not in only.get(entry.id, [task.name]):
                 yield Misfit(entry.id, task.name, f"the suite keeps {entry.id} off {task.name}")
             else:
-                given = own.get(entry.id, {}) | asked[entry.id]
-                settings = settings_for(entry, task, given, tuned=suite.defaults == "tuned")
-                settings.encoder(task.observations, 1)  # Refuses a table that would be too large.
-                fitting[entry.id] = entry, settings
+                fitting.append(entry)
         task = probed(task) if fitting or field.outsiders else task
-        for entry, settings in fitting.values():
+        for entry in fitting:
+            given = own.get(entry.id, {}) | asked[entry.id]
+            settings = settings_for(entry, task, given, tuned=suite.defaults == "tuned")
+            settings.encoder(task.observations, 1)  # Refuses a table that would be too large.
             budget = budget_for(entry, task, steps.get(task.name), suite.model_calls)
             experiment = Registered(task, budget, suite.episodes, entry, settings, device=device)
             if reason := experiment.try_out():

@@ -22,8 +22,10 @@ NORMALISER_PERIOD = 256
 class Collector:
     """Steps [seeds, envs] environments, and never beyond the budget."""
 
-    def __init__(self, envs: Environments, encoder: Encoder, clock: Clock, gamma: float) -> None:
-        self.envs, self.encoder, self.clock = envs, encoder, clock
+    def __init__(
+        self, envs: Environments, encoder: Encoder, clock: Clock, gamma: float, reward_scale: float
+    ) -> None:
+        self.envs, self.encoder, self.clock, self._scale = envs, encoder, clock, reward_scale
         self.seeds, self.copies = envs.shape
         self._discounts = np.array([gamma, 0], np.float32)
         self._unseen: list[NDArray] = []
@@ -65,7 +67,8 @@ class Collector:
         notes = vars(chosen) if isinstance(chosen, Batch) else {"action": chosen}
         row = Transitions(obs=obs, **{name: x.numpy().copy() for name, x in notes.items()})
         row.next_obs, reward, terminated, row.ended = self.envs.step(row.action, active)
-        row.reward, row.discount = reward.astype(np.float32), self._discounts.take(terminated)
+        row.reward = np.multiply(reward, self._scale, dtype=np.float32)
+        row.discount = self._discounts.take(terminated)
         seen = obs if active is None else obs[:, active[0]]
         self.clock.steps += seen.shape[1]
         self._unseen.append(seen)

@@ -15,15 +15,15 @@ from .task import Task
 class KnownReward:
     """The task's reward and termination, for transitions from anywhere."""
 
-    def __init__(self, task: Task, encoder: Encoder, gamma: float) -> None:
+    def __init__(self, task: Task, encoder: Encoder, gamma: float, scale: float = 1) -> None:
         assert task.dynamics
         self._dynamics, self._actions = task.dynamics, task.actions
-        self._encoder, self._gamma = encoder, gamma
+        self._encoder, self._gamma, self._scale = encoder, gamma, scale
 
     def judge(self, obs: Tensor, action: Tensor, next_obs: Tensor) -> Batch:
         """The transitions, completed with their reward and discount."""
         state, next_state = self._state(obs), self._state(next_obs)
-        reward = self._dynamics.reward(state, self._control(action), next_state)
+        reward = self._scale * self._dynamics.reward(state, self._control(action), next_state)
         ended = torch.as_tensor(self._dynamics.terminal(next_state)).expand(obs.shape[:-1])
         return Batch(
             obs=obs,
@@ -49,8 +49,10 @@ class KnownReward:
 class KnownDynamics(KnownReward):
     """The task's whole step, differentiable in observation and action."""
 
-    def __init__(self, task: Task, encoder: Encoder, gamma: float, clock: Clock) -> None:
-        super().__init__(task, encoder, gamma)
+    def __init__(
+        self, task: Task, encoder: Encoder, gamma: float, clock: Clock, scale: float = 1
+    ) -> None:
+        super().__init__(task, encoder, gamma, scale)
         self._clock = clock
         self._low, self._high = torch.tensor(self._dynamics.region, dtype=torch.float32)
 

@@ -13,11 +13,11 @@ from .task import Task
 class KnownPlant:
     """The task in continuous time and in the algorithm's units. It offers no discrete step."""
 
-    def __init__(self, task: Task, encoder: Encoder, clock: Clock) -> None:
+    def __init__(self, task: Task, encoder: Encoder, clock: Clock, scale: float) -> None:
         plant, actions = task.plant, task.actions
         assert plant and isinstance(actions, ContinuousActions)
         self._flow, self._reward_rate = plant.flow, plant.reward_rate
-        self._encoder, self._clock = encoder, clock
+        self._encoder, self._clock, self._scale = encoder, clock, scale
         self._low, self._high = torch.tensor(plant.region, dtype=torch.float32)
         self._centre = torch.tensor(actions.centre, dtype=torch.float32)
         self._half_range = torch.tensor(actions.half_range, dtype=torch.float32)
@@ -30,7 +30,8 @@ class KnownPlant:
         flow = torch.stack(self._flow(state, control), -1)
         # A velocity takes the encoder's scale, but not its offset.
         encode = self._encoder.from_physical
-        return encode(flow) - encode(torch.zeros_like(flow)), self._reward_rate(state, control)
+        velocity = encode(flow) - encode(torch.zeros_like(flow))
+        return velocity, self._scale * self._reward_rate(state, control)
 
     def sample(self, random: Random, n: int) -> Tensor:
         """Observations of n states, uniform on the task's region."""

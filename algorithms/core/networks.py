@@ -37,6 +37,8 @@ class NetworkSettings(Settings):
     """What follows each hidden layer."""
     normalise: bool = True
     """Whether observations are standardised by their running mean and deviation."""
+    reward_scale: Positive = 1.0
+    """What rewards are multiplied by for learning. A task with large ones supplies the default."""
     learning_rate: Positive = 1e-3
     """The optimiser's step size."""
     anneal: bool = True

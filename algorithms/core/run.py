@@ -32,6 +32,7 @@ class Run:
         budget: int,
     ) -> None:
         self._task, self._access, self._gamma = task, access, settings.gamma
+        self._scale: float = getattr(settings, "reward_scale", 1.0)
         self._opened: list[Environments] = []
         self.seeds = tuple(seeds)
         self.actions, self.episode_limit = task.actions, task.limit
@@ -44,16 +45,16 @@ class Run:
         """A collector on `envs` new environments for each seed."""
         copies = environments(self._granted("samples"), self.random.fork("environments"), envs)
         self._opened.append(copies)
-        return Collector(copies, self.encoder, self.clock, self._gamma)
+        return Collector(copies, self.encoder, self.clock, self._gamma, self._scale)
 
     @cached_property
     def reward(self) -> KnownReward:
-        return KnownReward(self._granted("reward"), self.encoder, self._gamma)
+        return KnownReward(self._granted("reward"), self.encoder, self._gamma, self._scale)
 
     @cached_property
     def dynamics(self) -> KnownDynamics:
         task = self._granted("differentiable-model")
-        return KnownDynamics(task, self.encoder, self._gamma, self.clock)
+        return KnownDynamics(task, self.encoder, self._gamma, self.clock, self._scale)
 
     @cached_property
     def constraints(self) -> KnownConstraints:
@@ -67,7 +68,8 @@ class Run:
 
     @cached_property
     def plant(self) -> KnownPlant:
-        return KnownPlant(self._granted("continuous-time-model"), self.encoder, self.clock)
+        task = self._granted("continuous-time-model")
+        return KnownPlant(task, self.encoder, self.clock, self._scale)
 
     @cached_property
     def decisions(self) -> KnownDecisions:

@@ -40,6 +40,8 @@ class Task:
     """If given, scores come from this other plant, which training never sees."""
     discount: float | None = None
     """If given, the score is the discounted return, and this is every algorithm's default."""
+    reward_scale: float = 1.0
+    """The default of every algorithm that has this setting."""
     starts: NDArray | None = None
     """If given, the score is the mean over one episode from each of these states."""
     optimum: float | None = None

@@ -1,11 +1,14 @@
 """Tasks made from Gymnasium environments: by id, or from any callable."""
 
 import functools
+import warnings
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
+from importlib import import_module
 from typing import Any
 
 import gymnasium
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.wrappers import TimeLimit
 
 from ...algorithms.core import Task
@@ -56,7 +59,15 @@ def from_callable(make_env: Callable[[], Any], *, name: str, version: str, **det
 def from_id(env_id: str, arguments: dict[str, Any], **details: Any) -> Task:
     """The task of a registered Gymnasium environment."""
     options = {"disable_env_checker": True, **arguments}
-    make_env = functools.partial(gymnasium.make, gymnasium.spec(env_id), **options)
+    make_env = functools.partial(_make, gymnasium.spec(env_id), **options)
     name = Call(env_id, arguments).label
     # The id holds its own version, which another release of Gymnasium does not change.
     return from_callable(make_env, name=name, version="", **details)
+
+
+def _make(spec: EnvSpec, **options: Any) -> gymnasium.Env:
+    if ".mujoco." in str(spec.entry_point):
+        # Left alone, MuJoCo repeats a warning for each copy, and logs it in the working folder.
+        with suppress(ImportError):  # Gymnasium says what to install.
+            import_module("mujoco").set_mju_user_warning(warnings.warn)
+    return gymnasium.make(spec, **options)

@@ -1,6 +1,7 @@
 """A short trial of an outside environment, before any training."""
 
 import logging
+import math
 from contextlib import closing
 from dataclasses import replace
 
@@ -14,13 +15,16 @@ from ..errors import explain
 from ..fingerprints import fingerprint
 
 STEPS = 20
+# A network cannot reach the values of larger rewards within a usual budget.
+LARGE_REWARD = 100
 log = logging.getLogger(__name__)
 
 
 def probed(task: Task) -> Task:
-    """The task, once it is seen to step, with what it did added to its version.
+    """The task, once it is seen to step, with a scale for its rewards and a new version.
 
-    That notices changes that its source does not show, as in a file of parameters that it reads.
+    The version covers what it did. That notices changes that its source does not show, as in
+    a file of parameters that it reads.
     """
     if task.scored_on:
         other = probed(task.scored_on)
@@ -28,9 +32,11 @@ def probed(task: Task) -> Task:
     if task.simulated:
         return task
     try:
-        first, second = _trial(task), _trial(task)
+        (first, typical), (second, _) = _trial(task), _trial(task)
     except Exception as error:
         raise InputError(f"task {task.name} cannot be stepped: {explain(error)}") from error
+    if LARGE_REWARD < typical < math.inf:
+        task = replace(task, reward_scale=1 / 10 ** int(math.log10(typical)))
     if first != second:
         log.warning(
             "warning: %s behaves differently under one seed, so its runs cannot be repeated; "
@@ -41,11 +47,11 @@ def probed(task: Task) -> Task:
     return replace(task, version=fingerprint((), task.version, first))
 
 
-def _trial(task: Task) -> list[str]:
-    random, actions, seen = Random([1000]), task.actions, []
+def _trial(task: Task) -> tuple[list[str], float]:
+    """What some random steps showed, and the median size of their rewards."""
+    random = Random([1000])
     with closing(environments(task, random, 1)) as envs:
-        for _ in range(STEPS):
-            outcome = envs.step(actions.sample(random, 1))
-            # Rounded, because the last bits differ between machines that share a result folder.
-            seen.append(" ".join(f"{x:.4g}" for part in outcome for x in np.ravel(part)[:1000]))
-    return seen
+        steps = [envs.step(task.actions.sample(random, 1)) for _ in range(STEPS)]
+    # Rounded, because the last bits differ between machines that share a result folder.
+    seen = [" ".join(f"{x:.4g}" for part in step for x in np.ravel(part)[:1000]) for step in steps]
+    return seen, float(np.median([abs(reward) for _, reward, *_ in steps]))

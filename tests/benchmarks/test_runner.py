@@ -148,7 +148,6 @@ def test_a_policy_keeps_its_normaliser_and_spaces_in_a_new_process(tmp_path):
 @pytest.mark.parametrize(
     "name", [x for x in built_in_suites() if not (records_of(x) or get_suite(x).parts)]
 )
-@pytest.mark.usefixtures("in_an_empty_folder")  # MuJoCo leaves a log.
 def test_every_built_in_suite_makes_a_plan(name):
     skip_without_extra(name)
     suite = get_suite(name)

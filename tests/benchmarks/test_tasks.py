@@ -1,4 +1,5 @@
 import itertools
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -11,7 +12,7 @@ from rlatlas.algorithms.core import Run, Settings
 from rlatlas.algorithms.core.environments import environments
 from rlatlas.algorithms.core.random import Random
 from rlatlas.algorithms.core.scoring import score
-from rlatlas.benchmarks import get_task
+from rlatlas.benchmarks import get_task, make_agent
 from rlatlas.benchmarks.tasks import from_callable
 from rlatlas.registry import InputError
 from support import SEED
@@ -200,3 +201,21 @@ def test_a_task_s_version_follows_its_file_and_the_files_that_it_imports(tmp_pat
         assert task.limit == limit
         seen.append(task.version)
     assert seen[0] == seen[1] and len(set(seen)) == 3
+
+
+def test_a_known_model_pays_in_the_same_units_as_the_environment():
+    def rewards(scale):
+        settings = {"reward_scale": scale}
+        plant = make_agent("dgpi", "ct-di", settings=settings).run.plant
+        run = make_agent("hdp", "lq2", settings=settings).run
+        obs, action = torch.ones(1, 1, 2), torch.ones(1, 1, 1)
+        return np.array([run.dynamics.step(obs, action).reward, plant.rates(obs, action)[1]])
+
+    assert rewards(1).all() and rewards(0.25) == pytest.approx(rewards(1) / 4)
+
+
+@pytest.mark.usefixtures("in_an_empty_folder")
+def test_mujoco_leaves_no_log_in_the_working_folder():
+    pytest.importorskip("mujoco")
+    assert get_task("HalfCheetah-v5").actions.size == 6
+    assert not list(Path().iterdir())
