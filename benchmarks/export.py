@@ -16,6 +16,7 @@ from torch import Tensor, nn
 
 from ..algorithms.core import RecurrentActor, kernels
 from ..registry import InputError
+from .display import as_json
 from .errors import explain
 from .policies import Policy, load_policy
 
@@ -58,11 +59,16 @@ class Graph(nn.Module):
         return named
 
 
-def export_onnx(source: str | Path, out: str | Path) -> None:
-    """Write the policy in a run's file, once the graph is seen to act as the policy does."""
+def export_onnx(source: str | Path, out: str | Path, vectors: str | Path | None = None) -> None:
+    """Write the policy in a run's file, once the graph is seen to act as the policy does.
+
+    `vectors` is a JSON file for the inputs of that trial, with the policy's `action` for each.
+    """
     out = Path(out)
     if out.suffix.lower() != ".onnx":
         raise InputError(f"the name of an ONNX file ends in .onnx, unlike {out}")
+    if vectors and Path(vectors).suffix.lower() != ".json":
+        raise InputError(f"the name of a file of test vectors ends in .json, unlike {vectors}")
     try:
         from onnx.reference import ReferenceEvaluator
     except ImportError:
@@ -71,9 +77,10 @@ def export_onnx(source: str | Path, out: str | Path) -> None:
     graph, observations = Graph(policy), _typical_observations(policy)
     rows = policy.task.observations.pack(observations)
     expected = policy.task.actions.physical(policy.agent.act(rows[None])[0])
+    inputs = graph.inputs(observations)
     try:
         content = _trace(graph, graph.inputs(observations[:2]))
-        given, *_ = ReferenceEvaluator(content).run(None, graph.inputs(observations))
+        given, *_ = ReferenceEvaluator(content).run(None, inputs)
     except Exception as error:
         raise InputError(f"the policy cannot be exported: {explain(error)}") from error
     margin = 1e-3 * np.ravel(getattr(policy.task.actions, "half_range", 0))
@@ -86,6 +93,13 @@ def export_onnx(source: str | Path, out: str | Path) -> None:
             "the policy cannot be exported: it is random, or computes outside torch, "
             "so the graph would act differently"
         )
+    _write(out, content)
+    if vectors:
+        cases = {name: x.tolist() for name, x in (inputs | {"action": expected}).items()}
+        _write(Path(vectors), as_json(cases).encode())
+
+
+def _write(out: Path, content: bytes) -> None:
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         out.write_bytes(content)

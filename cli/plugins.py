@@ -75,10 +75,11 @@ def check(
 def export(
     run: Annotated[Path, Argument(help="A run's file, or a folder that holds one run.")],
     out: Annotated[Path, Option(help="An .onnx file.")],
+    vectors: Annotated[Path | None, Option(help="A .json file for test vectors.")] = None,
     plugins: Plugins = None,
 ) -> None:
     """Write a policy as ONNX, from raw observation to physical action."""
     from ..benchmarks import export_onnx
 
-    export_onnx(run, out)
+    export_onnx(run, out, vectors)
     console(stderr=True).print(f"The policy is in {out}")

@@ -80,6 +80,7 @@ def bench(
     episodes: Episodes = None,
     overrides: Overrides = None,
     defaults: Defaults = None,
+    tuned: Annotated[Path | None, Option(help="A file of settings that tune wrote.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would run.")] = False,
     workers: Workers = None,
     memory: Annotated[
@@ -113,6 +114,7 @@ def bench(
         "episodes": episodes,
         "settings": settings(overrides),
         "defaults": defaults,
+        "tuned": tuned,
         "device": device,
         "shard": (int(part[1]), int(part[2])),
     }

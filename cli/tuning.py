@@ -75,7 +75,9 @@ def tune(
             progress=progress,
         )
     _print_trials(records(table), format)
-    console(stderr=True).print(f"The best settings are in {out / tuning.RESULT}")
+    console(stderr=True).print(
+        f"The best settings are in {out / tuning.RESULT}, for bench --tuned."
+    )
     if untuned := sorted(set(table.algorithm) - set(table.algorithm[table.best])):
         console(stderr=True).print(f"failed: every trial of {', '.join(untuned)}")
         raise typer.Exit(1)

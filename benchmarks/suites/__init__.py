@@ -38,7 +38,7 @@ class Suite(BaseModel):
     """For each algorithm that is named."""
     defaults: Literal["tuned", "general"] = "tuned"
     """Whether an algorithm starts from the settings that we tuned for a task, if there are any."""
-    tuned: str | None = None
+    tuned: Path | None = None
     """A file that `tune` wrote. Its settings replace those above."""
     timeout: Annotated[float, Field(gt=0, le=1e6)] = 600
     """Seconds that a run may go without a step, before it counts as hung."""
@@ -51,7 +51,7 @@ class Suite(BaseModel):
     def split(self) -> list["Suite"]:
         """Its parts, or else the suite itself."""
         if not self.parts:
-            return [self]
+            return [self.with_tuning()]
         if self.tasks or self.settings or self.only or self.tuned:
             raise InputError(
                 f"a suite of parts takes no tasks or settings: run one of {', '.join(self.parts)}"
@@ -61,6 +61,16 @@ class Suite(BaseModel):
             raise InputError("a part of a suite cannot have parts of its own")
         shared = {"seeds": self.seeds, "first_seed": self.first_seed, "parts": None}
         return [part.replace(self._stated | shared) for part in parts]
+
+    def with_tuning(self) -> "Suite":
+        """This suite with the contents of its `tuned` file among its settings."""
+        if not self.tuned:
+            return self
+        settings, spelt = dict(self.settings), {normalise(name): name for name in self.settings}
+        for id, values in _read(self.tuned).settings.items():
+            name = spelt.get(normalise(id), id)
+            settings[name] = settings.get(name, {}) | values
+        return self.model_copy(update={"settings": settings, "tuned": None})
 
     @property
     def _stated(self) -> dict[str, Any]:
@@ -94,36 +104,16 @@ def list_suites() -> list[dict[str, str]]:
 def get_suite(name: str | Path | Suite | None, *, tuned: bool = True) -> Suite:
     """A built-in or plugin suite, or the one in a TOML file: with its `tuned` settings, or not."""
     if name is None or isinstance(name, Suite):
-        return name or Suite()
-    path = Path(name)
-    if not _is_file(name):
+        suite = name or Suite()
+    elif _is_file(name):
+        suite = _read(Path(name))
+    else:
         named = _named()
         found = named[match(str(name), named, "suite")]
-        if not isinstance(found, Path):
-            return Suite.parse(found(), f"the suite {name}")
-        path = found
-    try:
-        values = tomllib.loads(path.read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"the suite {path} cannot be read: {error}") from None
-    suite = Suite.parse(values, str(path))
-
-    def beside(name: Any) -> str:
-        """The path of a file starts at the suite, so that the two can be moved together."""
-        file, mark, rest = str(name).partition(".py:")
-        return f"{path.parent / Path(file).expanduser()}{mark}{rest}" if mark else str(name)
-
-    steps = None if isinstance(suite.steps, int) else {beside(t): n for t, n in suite.steps.items()}
-    files = {key: [*map(beside, getattr(suite, key))] for key in ("algorithms", "tasks")}
-    only = {name: [*map(beside, tasks)] for name, tasks in suite.only.items()}
-    files["parts"] = [str(path.parent / x) if _is_file(x) else x for x in suite.parts]
-    settings = dict(suite.settings)
-    if suite.tuned and tuned:
-        spelt = {normalise(name): name for name in settings}
-        for id, values in get_suite(path.parent / suite.tuned, tuned=False).settings.items():
-            name = spelt.get(normalise(id), id)
-            settings[name] = settings.get(name, {}) | values
-    return suite.replace(files | {"steps": steps, "settings": settings, "only": only})
+        suite = (
+            _read(found) if isinstance(found, Path) else Suite.parse(found(), f"the suite {name}")
+        )
+    return suite.with_tuning() if tuned else suite.model_copy(update={"tuned": None})
 
 
 def tuned_for(algorithm: str, task: str) -> dict[str, Any]:
@@ -149,6 +139,26 @@ def _tuned() -> dict[tuple[str, str], dict[str, Any]]:
         for algorithm, settings in suite.settings.items()
         for task in suite.only.get(algorithm, suite.tasks)
     }
+
+
+def _read(path: Path) -> Suite:
+    try:
+        values = tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read: {error}") from None
+    suite = Suite.parse(values, str(path))
+
+    def beside(name: Any) -> str:
+        """The path of a file starts at the suite, so that the two can be moved together."""
+        file, mark, rest = str(name).partition(".py:")
+        return f"{path.parent / Path(file).expanduser()}{mark}{rest}" if mark else str(name)
+
+    steps = None if isinstance(suite.steps, int) else {beside(t): n for t, n in suite.steps.items()}
+    files = {key: [*map(beside, getattr(suite, key))] for key in ("algorithms", "tasks")}
+    only = {name: [*map(beside, tasks)] for name, tasks in suite.only.items()}
+    files["parts"] = [str(path.parent / x) if _is_file(x) else x for x in suite.parts]
+    tuned = suite.tuned and path.parent / suite.tuned
+    return suite.replace(files | {"steps": steps, "only": only, "tuned": tuned})
 
 
 def _is_file(name: str | Path) -> bool:

@@ -1,6 +1,7 @@
 """A stored policy and its ONNX graph act as the trained policy did, for every algorithm."""
 
 import copy
+import json
 import pickle
 import subprocess
 import sys
@@ -89,6 +90,18 @@ def test_every_policy_is_stored_and_exported_whole(case):
 )
 def test_every_kind_of_space_is_exported(name, spaces):
     assert_all_three_agree(stored(name, spy_task(*spaces)[0]))
+
+
+def test_the_graph_passes_its_test_vectors(rlatlas):
+    stored("sac", spy_task(Dict(a=Discrete(3, start=7), b=Box(0, 9)), Box(2, 10, (2,)))[0])
+    assert rlatlas("export run --out p.onnx --vectors p.onnx")[0] == 2
+    assert not Path("p.onnx").exists()
+    assert rlatlas("export run --out p.onnx --vectors p.json")[0] == 0
+    cases = json.loads(Path("p.json").read_text())
+    actions = np.array(cases.pop("action"))
+    assert actions.std(0).min() > 0.01
+    given = onnxruntime.InferenceSession("p.onnx").run(None, cases)[0]
+    assert given == pytest.approx(actions, abs=1e-3)
 
 
 def test_a_policy_in_plain_torch_is_exported_but_not_one_that_leaves_torch():

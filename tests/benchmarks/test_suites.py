@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from rlatlas.benchmarks import bench, dry_run, implementation, make_agent, suites, tune
+from rlatlas.benchmarks import bench, dry_run, implementation, load_runs, make_agent, suites, tune
 from rlatlas.benchmarks.plan import make_plan
 from rlatlas.benchmarks.suites import Suite, get_suite, tuned_for
 from rlatlas.benchmarks.tasks import from_callable
@@ -68,6 +68,17 @@ def test_tuned_settings_lie_between_the_general_defaults_and_the_users(monkeypat
     assert step_size() == make_agent("sarsa", "maze").settings.step_size == 0.125
     assert step_size(settings={"step_size": 0.75}) == 0.75
     assert step_size("fork") == step_size(defaults="general") == general
+
+
+@pytest.mark.tuned
+def test_a_file_of_tuned_settings_is_laid_over_a_built_in_suite(rlatlas):
+    Path("mine.toml").write_text("settings.PPO.learning_rate = 0.125")
+    line = "bench classic --algo ppo --task CartPole-v1 --steps 5 --seeds 1 --episodes 1 --out out"
+    assert rlatlas(f"{line} --tuned mine.toml --workers 1")[0] == 0
+    expected = tuned_for("ppo", "CartPole-v1") | {"learning_rate": 0.125}
+    assert expected.items() < load_runs("out").settings[0].items()
+    status, _, message = rlatlas(f"{line} --tuned out")
+    assert status == 2 and "out cannot be read" in message
 
 
 def test_a_users_task_does_not_get_the_settings_of_its_namesake(monkeypatch):
