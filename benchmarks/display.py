@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -36,6 +36,12 @@ def figure(value: float, digits: int = 4) -> str:
 def number(value: float) -> str:
     """With a real minus sign."""
     return figure(value).replace("-", "−")
+
+
+def interval(estimate: Mapping[str, Any], write: Callable[[float], str] = number) -> str:
+    """Its `low` and `high` in words. One seed gives none."""
+    low, high = estimate["low"], estimate["high"]
+    return "" if low is None else f"{write(low)} to {write(high)}"
 
 
 def as_json(data: Any) -> str:

@@ -7,10 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ..registry import InputError, match
+from ..registry import InputError, narrow
 from .analysis.anchors import built_in_anchors
 from .analysis.welch import contrasts
 from .published import Record, records_of, suites_in
@@ -59,9 +58,8 @@ def verify(
                 **options,
             )
             both = runs["return"], [result.score for result in record.results]
-            scores = (built_in_anchors()[setup.task].score(np.array(x, float)) for x in both)
             names = {"algorithm": setup.algorithm, "task": setup.task, "suite": setup.published}
-            cases.append((names, *map(np.nan_to_num, scores)))
+            cases.append((names, *map(built_in_anchors()[setup.task].of_runs, both)))
     return contrasts(cases).rename(columns={"first": "fresh", "second": "published"})
 
 
@@ -73,8 +71,7 @@ def _matching(suite: str, algorithms: Sequence[str], tasks: Sequence[str]) -> li
         if not record.setup.outside
     ]
     for field, names in ("algorithm", algorithms), ("task", tasks):
-        known = {getattr(record.setup, field) for record in records}
-        wanted = {match(name, known, f"published {field}") for name in names} or known
+        wanted = narrow(names, {getattr(x.setup, field) for x in records}, f"published {field}")
         records = [record for record in records if getattr(record.setup, field) in wanted]
     if not records:
         raise InputError(f"nothing is published for {suite}")

@@ -15,7 +15,6 @@ Builder = Annotated[str, Option(help="mkdocs or zensical.")]
 Results = Annotated[
     list[str] | None, Option(help="A result folder, or published. Repeatable. [default: published]")
 ]
-PUBLISHED = "published:all"
 
 
 @app.command()
@@ -28,10 +27,9 @@ def build(
 ) -> None:
     """Write the site to a folder."""
     from .. import site
+    from ..benchmarks.published import ALL
 
-    front_page = site.build(
-        out, results or PUBLISHED, anchors=numbers(anchors, ANCHOR), builder=builder
-    )
+    front_page = site.build(out, results or ALL, anchors=numbers(anchors, ANCHOR), builder=builder)
     console(stderr=True).print(f"The site's front page is {front_page}")
 
 
@@ -45,5 +43,6 @@ def serve(
 ) -> None:
     """Build the site and serve it on 127.0.0.1."""
     from .. import site
+    from ..benchmarks.published import ALL
 
-    site.serve(results or PUBLISHED, port=port, anchors=numbers(anchors, ANCHOR), builder=builder)
+    site.serve(results or ALL, port=port, anchors=numbers(anchors, ANCHOR), builder=builder)

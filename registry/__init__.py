@@ -9,7 +9,7 @@ from .entry import Citation, Entry, Facets, Needs, Parent
 from .errors import InputError
 from .fit import Traits, misfit
 from .labels import Label, Labels, Placement
-from .names import match, normalise
+from .names import match, narrow, normalise
 from .registry import Record, Registry
 from .tables import paper_table
 
@@ -29,6 +29,7 @@ __all__ = [
     "load",
     "match",
     "misfit",
+    "narrow",
     "normalise",
     "paper_table",
 ]

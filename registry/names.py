@@ -27,3 +27,8 @@ def match(name: str, known: Iterable[str], what: str) -> str:
     nearest = get_close_matches(wanted, spellings, n=1, cutoff=0)
     hint = f"the nearest is {spellings[nearest[0]]!r}" if nearest else "there are none"
     raise InputError(f"unknown {what} {name!r}; {hint}")
+
+
+def narrow(names: Iterable[str], known: set[str], what: str) -> set[str]:
+    """The known names that `names` spell, or all of them if it names none."""
+    return {match(name, known, what) for name in names} or known

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..benchmarks.analysis.curve_charts import interval
 from ..benchmarks.analysis.tables import CLASSES
-from ..benchmarks.display import number
+from ..benchmarks.display import interval, number
 from ..registry import Entry, Registry, fit
 from .listing import Listing
 from .maths import mathml

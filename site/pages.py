@@ -11,8 +11,7 @@ from typing import Any
 from markupsafe import Markup
 
 from ..benchmarks.analysis import notes, tables
-from ..benchmarks.analysis.curve_charts import interval
-from ..benchmarks.display import as_csv, records, row_label
+from ..benchmarks.display import as_csv, interval, records, row_label
 from ..benchmarks.parity import tables as parity
 from ..benchmarks.published import records_of
 from ..benchmarks.suites import tunings

@@ -34,10 +34,7 @@ class Contestant(NamedTuple):
 
 
 class Comparison:
-    """Over the tasks that have anchors, and only the runs with each task's usual protocol.
-
-    A failed run scores 0, which is the bottom anchor.
-    """
+    """Over the tasks that have anchors, and only the runs with each task's usual protocol."""
 
     def __init__(
         self,
@@ -61,7 +58,7 @@ class Comparison:
         self.scores: dict[Contestant, dict[str, NDArray]] = {}
         returns, groups = runs["return"].to_numpy(), runs.groupby([*Contestant._fields, "task"])
         for (*who, task), rows in sorted(groups.indices.items()):  # pyright: ignore
-            scores = np.nan_to_num(anchors[task].score(returns[rows]))
+            scores = anchors[task].of_runs(returns[rows])
             self.scores.setdefault(Contestant(*who), {})[task] = scores
         self.samples = {
             who: Sample([[own[task]] for task in self.tasks])

@@ -7,6 +7,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ...registry import InputError, match, normalise
 
 
@@ -20,6 +23,10 @@ class Anchor(NamedTuple):
         if self.low == -math.inf:
             return self.high / returns
         return (returns - self.low) / (self.high - self.low)
+
+    def of_runs(self, returns: Any) -> NDArray:
+        """The scores of runs. One that failed has no return, and scores 0."""
+        return np.nan_to_num(self.score(np.asarray(returns, float)))
 
     def return_at(self, score: float) -> float:
         if self.low == -math.inf:

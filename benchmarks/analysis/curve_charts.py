@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from ..display import number, row_label
+from ..display import interval, number, row_label
 
 # Returns that start this many times further from zero than they end would hide the ending.
 WIDE = 30
@@ -169,14 +169,8 @@ def _datum(point: dict[str, Any], origin: float) -> dict[str, Any]:
         **{name: point[name] for name in ("run", "used", "watched")},
         **{name: value - origin for name, value in known.items()},
         "return": number(point["mean"]),
-        "interval": interval(point),
+        "interval": interval(point) or "–",
     }
-
-
-def interval(estimate: dict[str, Any]) -> str:
-    """The 95% interval in words. One seed gives none."""
-    low, high = estimate["low"], estimate["high"]
-    return "–" if low is None else f"{number(low)} to {number(high)}"
 
 
 def _opacity(*, picked: float, usual: float, other: float) -> dict[str, Any]:

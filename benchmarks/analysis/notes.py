@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..display import figure
+from ..suites import get_suite
 from .across_tasks import MOST_PAIRED, Comparison
 
 BOLD = "Bold marks an interval that is clear of every other."
+TUNED = "The published rows had a search for settings: rlatlas tune gives yours the same."
 LEARNING = (
     "The area under a curve is divided by its length, so it is the mean return during training.",
     "A threshold is reached at a curve's first point on or above it; the budget is the median's.",
@@ -31,7 +33,11 @@ def on_tasks(rows: Sequence[dict[str, Any]]) -> list[str]:
         for what in ("model", "reward")
     }
     stars = [f"* Handed the task's {what}: {_listed(x)}." for what, x in handed.items() if x]
-    return [*stars, *dict.fromkeys(note for row in rows for note in _on_row(row))]
+    searched = get_suite("full").parts
+    tuned = {row["task"] for row in rows if row["published"] in searched}
+    rivals = (row for row in rows if not (row["published"] or row["outside"]))
+    fairness = [TUNED] * any(row["task"] in tuned for row in rivals)
+    return [*stars, *fairness, *dict.fromkeys(note for row in rows for note in _on_row(row))]
 
 
 def on_time(rows: Sequence[dict[str, Any]]) -> list[str]:

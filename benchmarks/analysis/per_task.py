@@ -30,7 +30,8 @@ def summarise(runs: pd.DataFrame, thresholds: Mapping[str, float] | None = None)
         failed=failed, threshold=threshold, first=first, reached=first < math.inf, area=area
     ).assign(comparable=comparable(runs))
     averaged = "steps", "model_calls", "seconds", "scoring_seconds", *measures_in(runs)
-    stated = "threshold", "unit", "given", "optimum", "cap", "outside", "imported", "comparable"
+    origins = "outside", "imported", "published"
+    stated = "threshold", "unit", "given", "optimum", "cap", *origins, "comparable"
     table = extended.groupby(GROUP).agg(
         seeds=("seed", "size"),
         failed=("failed", "sum"),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ...registry import InputError, Registry, load, match
+from ...registry import InputError, Registry, load, match, narrow
 from ..imports.scores import SCORE_TABLE
 from .across_tasks import Comparison
 from .anchors import Anchor, anchors_for
@@ -102,9 +102,7 @@ def report(
     else:
         runs = load_runs(*(x for x in sources if not isinstance(x, pd.DataFrame)))
     for column, names in ("algorithm", algorithms), ("task", tasks):
-        if names:
-            known = set(runs[column])
-            runs = runs[runs[column].isin([match(name, known, column) for name in names])]
+        runs = runs[runs[column].isin(narrow(names, set(runs[column]), column))]
     present = set(runs.task)
     if normalised and (anchors or (runs.imported != SCORE_TABLE).any()):
         raise InputError(

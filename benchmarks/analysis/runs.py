@@ -47,11 +47,12 @@ def with_variants(runs: pd.DataFrame) -> pd.DataFrame:
     rerun = {x.algorithm for x in setups.values() if not (x.published or x.imported)}
     rivals: dict[tuple[str, str, str], dict[int, dict[str, str]]] = {}
     for key, setup in setups.items():
-        plain = setup.model_dump(exclude={"settings", "versions", "optimum"})
-        values = {k: str(v) for k, v in (setup.settings | setup.versions | plain).items()}
-        origin = f"from {setup.imported}" if setup.imported else ""
         if setup.published:
             values, origin = {"suite": setup.published}, "published" * (setup.algorithm in rerun)
+        else:
+            plain = setup.model_dump(exclude={"settings", "versions", "optimum"})
+            values = {k: str(v) for k, v in (setup.settings | setup.versions | plain).items()}
+            origin = f"from {setup.imported}" if setup.imported else ""
         rivals.setdefault((setup.algorithm, setup.task, origin), {})[key] = values
     variants = {}
     for (*_, origin), group in rivals.items():

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ..display import figure, measures_in, records, row_label
+from ..display import figure, interval, measures_in, records, row_label
 from . import notes
 from .report import Report
 
@@ -68,9 +68,7 @@ def _tasks(report: Report, measures: Sequence[str]) -> Iterator[Table]:
             "seeds": str(row["seeds"]),
             "failed": str(row["failed"] or ""),
             "return": _marked(_number(row["mean"]), row),
-            "95% interval": ""
-            if row["low"] is None
-            else f"{figure(row['low'])} to {figure(row['high'])}",
+            "95% interval": interval(row, figure),
             **{name: _number(row[name]) for name in ("worst", *shown)},
             **_costs(row),
         }

@@ -26,7 +26,7 @@ def beside_sb3() -> pd.DataFrame:
 
 def race() -> dict[str, Any]:
     """Where the race was run, and its `finishes`: on each task ours, and then theirs."""
-    return json.loads(RACE.read_bytes()) if RACE.exists() else {}
+    return json.loads(RACE.read_bytes())
 
 
 def elsewhere() -> dict[str, Any]:

@@ -66,6 +66,13 @@ def test_a_users_runs_stand_beside_the_published_ones_and_are_never_pooled_with_
     assert both.comparison.incomplete == ["sarsa"]
 
 
+def test_a_table_says_when_it_sets_a_users_runs_beside_tuned_ones(rlatlas):
+    bench(out="out", algorithms=["sarsa"], tasks=["maze"], steps=5, seeds=1)
+    lines = "published out --task maze", "published out --task Taxi-v4", "out"
+    said = ["had a search" in rlatlas(f"report {line} --table tasks")[1] for line in lines]
+    assert said == [True, False, False]
+
+
 def test_a_folder_named_published_is_not_taken_for_ours(rlatlas):
     bench(out="published", algorithms=["sarsa"], tasks=["maze"], steps=5, seeds=1)
     status, _, message = rlatlas("report published")
