@@ -13,7 +13,7 @@ from markupsafe import Markup
 from ..benchmarks.analysis import notes, tables
 from ..benchmarks.display import as_csv, interval, records, row_label
 from ..benchmarks.parity import tables as parity
-from ..benchmarks.published import records_of
+from ..benchmarks.published import records_of, suites_in
 from ..benchmarks.suites import tunings
 from ..registry import Entry, Registry, fit, graph, paper_table
 from ..registry.bibtex import bibtex
@@ -151,7 +151,9 @@ class Pages:
         return [*(f"manual/{page.name}" for page in pages), reference]
 
     def _conclusions(self, published: list[SuiteResults]) -> Nav:
-        found = findings.findings(published, self.registry)
+        # Only these gave every algorithm the same search for settings.
+        searched = [suite for suite in published if suite.name in suites_in("full")]
+        found = findings.findings(searched, self.registry)
         libraries = self.write(
             "libraries",
             parity=records(parity.beside_sb3()),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..display import figure
-from ..suites import get_suite
+from ..published import suites_in
 from .across_tasks import MOST_PAIRED, Comparison
 
 BOLD = "Bold marks an interval that is clear of every other."
@@ -33,7 +33,7 @@ def on_tasks(rows: Sequence[dict[str, Any]]) -> list[str]:
         for what in ("model", "reward")
     }
     stars = [f"* Handed the task's {what}: {_listed(x)}." for what, x in handed.items() if x]
-    searched = get_suite("full").parts
+    searched = suites_in("full")
     tuned = {row["task"] for row in rows if row["published"] in searched}
     rivals = (row for row in rows if not (row["published"] or row["outside"]))
     fairness = [TUNED] * any(row["task"] in tuned for row in rivals)

@@ -36,7 +36,10 @@ def test_by_default_the_site_has_results_for_every_algorithm_and_what_they_show(
 
     for name in ALGORITHMS:
         assert len(page(f"algorithms/{name}").rows("sortable results")) >= 2, name
-    assert "--set" not in " ".join(page("algorithms/sac").texts("div[@class='commands']")[:1])
+    commands = " ".join(page("algorithms/sac").texts("div[@class='commands']")).split("rlatlas ")
+    # Tuned settings are the task's defaults, but a larger suite's are its own.
+    assert any("Pendulum-v1" in x and "--set" not in x for x in commands)
+    assert any("Hopper-v5" in x and "--set warmup" in x for x in commands)
     assert page("findings").texts("h2")[:3] == [
         "Direct against indirect",
         "Value-based against policy-based",
@@ -46,6 +49,12 @@ def test_by_default_the_site_has_results_for_every_algorithm_and_what_they_show(
     (row,) = (x for x in page("libraries").rows("results") if x[0] == "SAC")
     shown = [float(cell.replace("−", "-")) for cell in row[3:5]]
     assert shown == pytest.approx([means[x, "Pendulum-v1"] for x in ("sac", "sb3-sac")], abs=0.06)
+    larger = {tuple(row[:2]): row[3:] for row in page("libraries").rows("results findings")}
+    ours, theirs = larger["TRPO", "Hopper-v5"]
+    runs = load_runs("published:mujoco").query("algorithm == 'trpo' and task == 'Hopper-v5'")
+    assert ours.startswith(f"{runs['return'].mean():,.0f} ± {runs['return'].std():.0f}")
+    assert "Hopper-v3" in theirs and "HalfCheetah" not in theirs
+    assert "mujoco" not in " ".join(page("findings").texts("article//td"))
 
 
 def test_the_chooser_ranks_by_tasks_that_the_readers_methods_ran(tmp_path):
