@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 from rlatlas.benchmarks import add_plugin, bench, load_runs
+from rlatlas.benchmarks.running import workers
 from support import SEED
 
 pytestmark = [pytest.mark.system, pytest.mark.usefixtures("in_an_empty_folder")]
@@ -150,6 +151,22 @@ def test_ctrl_c_stops_within_seconds_and_leaves_no_process():
     assert process.returncode == 130 and "Traceback" not in messages
     until(lambda: gone(family), 2)
     assert not list(Path("r").rglob("*.lock"))
+
+
+def test_a_worker_that_is_being_ended_cannot_start_another_process(monkeypatch):
+    end_children, late = workers.end_children, []
+
+    def slowly(pid):
+        end_children(pid)
+        time.sleep(0.5)
+        late.extend(x for x in psutil.Process(pid).children() if not gone([x]))
+        end_children(pid)
+
+    monkeypatch.setattr(workers, "end_children", slowly)
+    task = f'{plant()}(fault=\'subprocess.run(["sleep","20"])\')'
+    options = {"first_seed": SEED, "steps": 2000, "episodes": 1, "timeout": 1, "workers": 2}
+    runs = bench(algorithms=["ppo"], tasks=[task], out="r", **options)
+    assert runs.reason.str.contains("it hung").any() and not late
 
 
 @pytest.fixture

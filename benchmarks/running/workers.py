@@ -72,6 +72,9 @@ class Worker:
         """End it, with whatever an environment has started."""
         self.alive = False
         if self._process.poll() is None:
+            # Left running, it could start another child as soon as one has been ended.
+            with suppress(psutil.NoSuchProcess):
+                psutil.Process(self._process.pid).suspend()
             end_children(self._process.pid)
             self._process.kill()
         self._process.wait()
