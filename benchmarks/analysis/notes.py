@@ -33,8 +33,7 @@ def on_tasks(rows: Sequence[dict[str, Any]]) -> list[str]:
         for what in ("model", "reward")
     }
     stars = [f"* Handed the task's {what}: {_listed(x)}." for what, x in handed.items() if x]
-    searched = suites_in("full")
-    tuned = {row["task"] for row in rows if row["published"] in searched}
+    tuned = {row["task"] for row in rows if row["published"] in suites_in("full")}
     rivals = (row for row in rows if not (row["published"] or row["outside"]))
     fairness = [TUNED] * any(row["task"] in tuned for row in rivals)
     return [*stars, *fairness, *dict.fromkeys(note for row in rows for note in _on_row(row))]

@@ -55,6 +55,7 @@ def is_published(source: str | Path) -> bool:
     return True
 
 
+@cache
 def suites_in(name: str) -> tuple[str, ...]:
     """The files that a published suite, or `all`, is kept in."""
     named = {x: get_suite(x).parts or (x,) for x in ("full", "box2d", "mujoco")}
